@@ -1,0 +1,65 @@
+"""The command line: pick the command, run it, and turn failures into messages."""
+
+import argparse
+import difflib
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from sensor import __version__
+from sensor.commands import SUMMARIES
+from sensor.errors import SensorError, UsageError
+from sensor.log import log
+
+INTERRUPTED = 130
+
+
+def _parser(command: str | None) -> argparse.ArgumentParser:
+    if command:
+        return argparse.ArgumentParser(prog=f"sensor {command}", description=SUMMARIES[command])
+    parser = argparse.ArgumentParser(
+        prog="sensor",
+        description="Watch traffic and report how close each host is to being compromised.",
+        epilog="commands (each has its own --help):\n"
+        + "\n".join(f"  sensor {name:<11}{summary}" for name, summary in SUMMARIES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"sensor {__version__}")
+    return parser
+
+
+def _run(words: list[str]) -> int:
+    command = words.pop(0) if words and not words[0].startswith("-") else None
+    if command is not None and command not in SUMMARIES:
+        nearest = difflib.get_close_matches(command, SUMMARIES, n=1)
+        hint = f"did you mean 'sensor {nearest[0]}'?" if nearest else "to replay a capture, use --pcap PATH"
+        raise UsageError(f"unknown command '{command}'; {hint}")
+    module = import_module(f"sensor.commands.{command or 'watch'}")
+    parser = _parser(command)
+    module.add_arguments(parser)
+    arguments = parser.parse_args(words)
+
+    from features.jit import cache_root, on_first_compile
+
+    on_first_compile(
+        lambda: log().info(f"compiling for this machine; later runs reuse the result in {cache_root()}")
+    )
+    return module.run(arguments)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except SensorError as error:
+        log().error(str(error))
+        return error.exit_status
+    except BrokenPipeError:
+        # The reader has all it wanted, as with `| head`. Python would complain again while exiting.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        log().error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED

@@ -1,0 +1,13 @@
+"""Failures that the user can act on. The command line prints them without a traceback."""
+
+
+class SensorError(Exception):
+    """The work could not be done."""
+
+    exit_status = 1
+
+
+class UsageError(SensorError):
+    """A wrong call or setting."""
+
+    exit_status = 2
