@@ -1,0 +1,24 @@
+"""Checks that stand between a bundle's bytes and the kernels."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+# Far below float32's limit, so that sums and products of stored numbers stay finite.
+LARGEST = 1e18
+
+
+def require(condition: object, fault: str) -> None:
+    """Raises ValueError, which msgspec reports with the place in the manifest."""
+    if not condition:
+        raise ValueError(fault)
+
+
+def require_array(name: str, array: np.ndarray, dtype: DTypeLike, *shape: int | None) -> None:
+    """None in `shape` allows any length but 0."""
+    fits = array.ndim == len(shape) and all(
+        length > 0 if wanted is None else length == wanted
+        for length, wanted in zip(array.shape, shape, strict=True)
+    )
+    require(fits and array.dtype == dtype and array.flags.c_contiguous, f"{name} has the wrong type or shape")
+    if array.dtype.kind == "f" and array.size:
+        require(-LARGEST <= array.min() <= array.max() <= LARGEST, f"{name} holds a number out of range")

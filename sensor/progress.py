@@ -1,0 +1,31 @@
+"""A progress bar on standard error, when that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sensor.log import printable
+
+
+@contextmanager
+def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
+    """Yields `advance(amount)`. Without a total, the bar only shows that work goes on."""
+    if not sys.stderr.isatty():
+        yield lambda _amount: None
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+    )
+    # Output bound for a file or a pipe must not be drawn into the terminal above the bar.
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task(printable(description), total=total)
+        yield lambda amount: bar.advance(task, amount)

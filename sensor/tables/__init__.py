@@ -1,0 +1,1 @@
+"""Tables in and out: as users have them, and as CSV or Parquet."""
