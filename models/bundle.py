@@ -15,15 +15,18 @@ from features.columns.kdd import LONG_WINDOW
 from models.errors import ModelError
 from models.labels import Label
 from models.stages.anrad import Anrad
+from models.stages.bayes import BayesClassifier
 from models.stages.checks import require
 from models.stages.classifier import Forest
+from models.stages.hierarchy import Hierarchy
+from models.stages.layered import Layered
 
 DEFAULT_BUNDLE = Path(__file__).with_name("default.bundle")
 FORMAT = 1
 MOST_BYTES = 2 << 30
 _MANIFEST = "manifest.json"
 
-AnyClassifier = Forest
+AnyClassifier = Forest | Layered | Hierarchy | BayesClassifier
 
 
 class Bundle(Struct, frozen=True, eq=False, dict=True, kw_only=True):
@@ -128,7 +131,7 @@ def _unpack(archive: zipfile.ZipFile) -> Bundle:
     version = msgspec.json.decode(manifest, type=_Header).format
     if version > FORMAT:
         raise ModelError(
-            f"{archive.filename} has bundle format {version} and this release reads up to {FORMAT}; upgrade it"
+            f"{archive.filename} has format {version} and this release reads up to {FORMAT}; upgrade it"
         )
     return msgspec.json.decode(manifest, type=Bundle, dec_hook=fetch)
 

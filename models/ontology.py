@@ -117,7 +117,7 @@ class Ontology:
         name = self.resolve(spelling)
         is_class = name in self.classes
         tier, technique = self.fact(name, "tier"), self.fact(name, "technique")
-        if tier not in Tier.__members__:
+        if tier is None or tier not in Tier.__members__:
             raise ModelError(f"the ontology gives '{name}' no tier; make it a subclass of a class")
         tactic = self.fact(technique, "tactic")
         fields = {

@@ -2,7 +2,7 @@
 
 import numpy as np
 from sklearn.cluster import KMeans
-from threadpoolctl import threadpool_limits
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from models.stages.baseline import Baseline, Scale
 
@@ -14,11 +14,11 @@ _LEAST_LOG_SPREAD = 0.25
 _EPSILON = 1e-6
 
 
-def fit_scale(rows: np.ndarray, logarithmic: bool) -> Scale:
+def fit_scale(rows: np.ndarray, logarithmic: bool, least_log_spread: float = _LEAST_LOG_SPREAD) -> Scale:
     width = rows.shape[1]
     values = Scale(logarithmic, np.zeros(width, np.float32), np.ones(width, np.float32)).apply(rows)
     spreads = np.array([column.std(dtype=np.float64) for column in values.T])
-    spreads = np.maximum(spreads, _LEAST_LOG_SPREAD) if logarithmic else spreads + _EPSILON
+    spreads = np.maximum(spreads, least_log_spread) if logarithmic else spreads + _EPSILON
     return Scale(
         logarithmic, values.mean(0, dtype=np.float64).astype(np.float32), (1 / spreads).astype(np.float32)
     )
@@ -35,4 +35,4 @@ def fit_baseline(rows: np.ndarray, scale: Scale, modes: int, seed: int) -> Basel
         with threadpool_limits(1):
             clusters = KMeans(modes, n_init=1, max_iter=30, random_state=seed)
             distinct = clusters.fit(distinct, sample_weight=counts).cluster_centers_
-    return Baseline(scale, np.ascontiguousarray(distinct.T, np.float32))
+    return Baseline(scale, np.ascontiguousarray(distinct.T, np.float32), squared=True)

@@ -12,6 +12,7 @@ from models.labels import Label
 from models.ontology import ontology
 from models.stages.classifier import Forest
 from models.stages.inputs import Input
+from models.table import Table
 
 
 def number_labels(labels: Sequence[Label], codes: np.ndarray) -> tuple[tuple[Label, ...], np.ndarray]:
@@ -60,3 +61,9 @@ def fit_forest(
         n_jobs=jobs,
     )
     return forest_stage(estimator.fit(rows, targets, sample_weight=weights), inputs, labels)
+
+
+def number_classes(table: Table) -> tuple[tuple[Label, ...], np.ndarray]:
+    """As `number_labels`, for a model that predicts only attack classes."""
+    classes = [ontology().class_label(str(label.attack_class)) for label in table.labels]
+    return number_labels(classes, table.codes)

@@ -30,23 +30,45 @@ def _rescale(
             scaled[row, place] = min(max((value - centres[place]) * factors[place], -largest), largest)
 
 
+@helper
+def _gap(difference: np.float32, squared: bool) -> np.float32:
+    return difference * difference if squared else abs(difference)
+
+
 @kernel
 def _nearest(
-    scaled: np.ndarray, modes: np.ndarray, sums: np.ndarray, nearest: np.ndarray, distances: np.ndarray
+    scaled: np.ndarray,
+    modes: np.ndarray,
+    squared: bool,
+    sums: np.ndarray,
+    nearest: np.ndarray,
+    distances: np.ndarray,
 ) -> None:
+    inputs = len(modes)
     for row in range(len(scaled)):
         for mode in range(len(sums)):
             sums[mode] = 0
-        # Modes are the inner loop: it vectorises without reordering any sum.
-        for place in range(len(modes)):
-            value = scaled[row, place]
+        # Modes are the inner loop, which vectorises without reordering any sum. Four inputs share a pass.
+        for place in range(0, inputs - 3, 4):
+            a, b, c, d = (
+                scaled[row, place],
+                scaled[row, place + 1],
+                scaled[row, place + 2],
+                scaled[row, place + 3],
+            )
             for mode in range(len(sums)):
-                sums[mode] += abs(value - modes[place, mode])
-        best, least = 0, sums[0]
+                sums[mode] += (
+                    _gap(a - modes[place, mode], squared) + _gap(b - modes[place + 1, mode], squared)
+                ) + (_gap(c - modes[place + 2, mode], squared) + _gap(d - modes[place + 3, mode], squared))
+        for place in range(inputs - inputs % 4, inputs):
+            a = scaled[row, place]
+            for mode in range(len(sums)):
+                sums[mode] += _gap(a - modes[place, mode], squared)
+        best, least = 0, np.float32(LARGEST)
         for mode in range(len(sums)):
             if sums[mode] < least:
                 best, least = mode, sums[mode]
-        nearest[row], distances[row] = best, least / len(modes)
+        nearest[row], distances[row] = best, np.sqrt(least / inputs) if squared else least / inputs
 
 
 class Scale(Struct, frozen=True, eq=False):
@@ -71,15 +93,19 @@ class Scale(Struct, frozen=True, eq=False):
 class Baseline(Struct, frozen=True, eq=False):
     scale: Scale
     modes: np.ndarray  # float32 [inputs, modes], scaled
+    # Whether a distance is the root of the mean squared difference, or the mean absolute one.
+    squared: bool = False
 
     def __post_init__(self) -> None:
         require_array("modes", self.modes, np.float32, len(self.scale.centres), None)
 
     def nearest(self, scaled: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's nearest mode, and its mean absolute difference from that mode."""
+        """Each row's nearest mode, and its distance from it."""
         require(scaled.shape[1] == len(self.modes), "the rows do not fit the baseline")
         nearest, distances = np.empty(len(scaled), np.int64), np.empty(len(scaled), np.float32)
-        _nearest(scaled, self.modes, np.empty(self.modes.shape[1], np.float32), nearest, distances)
+        _nearest(
+            scaled, self.modes, self.squared, np.empty(self.modes.shape[1], np.float32), nearest, distances
+        )
         return nearest, distances
 
     def differences(self, rows: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from msgspec import Struct
 
 from features.jit import kernel
 from models.labels import Label
-from models.stages.checks import require, require_array
+from models.stages.checks import require_fit, require_weights
 from models.stages.inputs import Input
 from models.stages.trees import Trees
 
@@ -43,10 +43,8 @@ class Forest(Classifier, frozen=True, eq=False, kw_only=True, tag="forest"):
     decision_weights: np.ndarray  # float32 [labels]
 
     def __post_init__(self) -> None:
-        require(self.trees.input_count == len(self.inputs), "the trees do not fit the inputs")
-        require(self.trees.width == len(self.labels), "the trees do not fit the labels")
-        require_array("decision_weights", self.decision_weights, np.float32, len(self.labels))
-        require(self.decision_weights.min() > 0, "a decision weight is not positive")
+        require_fit("the forest", self.trees, len(self.inputs), len(self.labels))
+        require_weights(self.decision_weights, len(self.labels))
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         scores = self.trees.predict(rows)

@@ -11,6 +11,7 @@ from models.errors import ModelError
 from models.stages.checks import LARGEST
 
 _MOST_NAMED = 8
+_BLOCK = 16_384
 
 
 class Input(Struct, frozen=True, omit_defaults=True):
@@ -75,5 +76,8 @@ class Selection:
         if matrix.ndim != 2 or matrix.shape[1] != self._width:
             raise ValueError(f"expected a matrix of {self._width} columns, not of shape {matrix.shape}")
         rows = np.empty((len(matrix), len(self._sources)), np.float32)
-        _gather(np.require(matrix, np.float64, "CW"), self._sources, self._coded, self._codes, rows)
+        # Training tables are float32; widening one whole would triple its memory.
+        for first in range(0, max(len(matrix), 1), _BLOCK):
+            block = np.require(matrix[first : first + _BLOCK], np.float64, ["C", "W"])
+            _gather(block, self._sources, self._coded, self._codes, rows[first:])
         return rows

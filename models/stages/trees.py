@@ -73,7 +73,7 @@ def _credit(
     nodes: Records, starts: np.ndarray, expected: np.ndarray, rows: np.ndarray, credits: np.ndarray
 ) -> None:
     for start in starts[:-1]:
-        place, following = -1, np.int64(start)
+        place, following = np.int64(-1), np.int64(start)
         while following != place:
             place, following = following, start + _descend(nodes[following], rows, 0)
             credits[nodes[place]["link"] & (MOST_INPUTS - 1)] += expected[following] - expected[place]
@@ -94,7 +94,7 @@ class Trees(Struct, frozen=True, eq=False, dict=True, tag="trees"):
         require_array("outcomes", self.outcomes, np.uint32, count)
         require_array("values", self.values, np.float32, None, None)
         require_array("right_shares", self.right_shares, np.float32, count)
-        require(self.values.min() >= 0, "a leaf's value is negative")
+        require(0 <= self.values.min() <= self.values.max() <= 1e6, "a leaf's value is out of range")
         require(self.outcomes.max() < len(self.values), "a leaf has no value")
         require(0 < self.input_count <= MOST_INPUTS, "the number of inputs is out of range")
         in_order = (
@@ -135,7 +135,7 @@ class Trees(Struct, frozen=True, eq=False, dict=True, tag="trees"):
         return totals[:count]
 
     def credits(self, rows: np.ndarray, output: int) -> np.ndarray:
-        """How far the splits on each input moved one output, along the first row's paths (Saabas's method)."""
+        """How far the splits on each input moved one output, along the first row's paths."""
         require(len(rows) and rows.shape[1] == self.input_count, "the rows do not fit the trees")
         if output not in self._expected:
             self._expected[output] = self.values[:, output][self.outcomes]
