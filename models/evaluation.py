@@ -96,7 +96,7 @@ class Evaluation:
 
     def summary(self) -> dict[str, float]:
         """The headline figures that this bundle and table allow."""
-        figures = {}
+        figures: dict[str, float] = {}
         if self.bundle.classifier:
             if self.knows_tiers:
                 figures |= {"tier accuracy": self.tiers.accuracy, "tier macro-F1": self.tiers.macro_f1}

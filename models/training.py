@@ -1,12 +1,12 @@
 """Runs a recipe, and measures what it makes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
 from features.columns.kdd import LONG_WINDOW
-from models.bundle import Bundle
+from models.bundle import AnyClassifier, Bundle
 from models.errors import ModelError
 from models.evaluation import Evaluation
 from models.fitting import assemble
@@ -16,8 +16,15 @@ from models.table import Table
 
 # NSL-KDD's rows behave as if the long window were this long, whatever its description says.
 KDD_LONG_WINDOW = 255
+OWN_LONG_WINDOW = 100
 _LEAST_ROWS_TO_MEASURE = 500
 _MOST_ROWS_TO_MEASURE = 300_000
+_CLASSIFIERS: dict[str, Callable[[Table, Options], AnyClassifier]] = {
+    "rf-nra": rf_nra.fit,
+    "hierarchy": hierarchy.fit,
+    "rep": rep.fit,
+    "k2": k2.fit,
+}
 
 
 def fit_recipe(recipe: str, table: Table, options: Options) -> Bundle:
@@ -30,8 +37,7 @@ def fit_recipe(recipe: str, table: Table, options: Options) -> Bundle:
         raise ModelError(
             f"the recipe {recipe} needs attack rows; 'best' and 'anrad' learn from benign rows alone"
         )
-    fit = {"rf-nra": rf_nra.fit, "hierarchy": hierarchy.fit, "rep": rep.fit, "k2": k2.fit}[recipe]
-    return assemble(recipe, classifier=fit(table, options))
+    return assemble(recipe, classifier=_CLASSIFIERS[recipe](table, options))
 
 
 def measure(recipe: str, table: Table, options: Options) -> dict[str, float | str]:

@@ -41,7 +41,7 @@ def fit_anrad(
         raise ModelError(
             f"a baseline needs at least {LEAST_ROWS} benign rows, and there are {len(benign_matrix)}"
         )
-    inputs, rows = learn_inputs(benign_matrix, columns, use, indicators=_INDICATORS)
+    inputs, rows = learn_inputs(benign_matrix, columns, use, indicators=_INDICATORS, busy_ports=True)
     order = np.random.default_rng(seed).permutation(len(rows))
     held_out, kept = np.split(order, [int(len(rows) * _HELD_OUT_SHARE)])
     baseline = fit_baseline(rows[kept], fit_scale(rows[kept], logarithmic), modes, seed)

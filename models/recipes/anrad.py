@@ -9,7 +9,8 @@ FALSE_POSITIVE_RATE = 0.0396
 # The paper names the groups, and how many features there are, but not each one.
 COLUMNS = (
     "Flow Duration", "Flow Bytes/s", "Flow Packets/s",
-    "Total Fwd Packets", "Total Backward Packets", "Total Length of Fwd Packets", "Total Length of Bwd Packets",
+    "Total Fwd Packets", "Total Backward Packets",
+    "Total Length of Fwd Packets", "Total Length of Bwd Packets",
     "Fwd Packet Length Max", "Fwd Packet Length Mean", "Bwd Packet Length Max", "Bwd Packet Length Mean",
     "Packet Length Mean", "Packet Length Std", "Average Packet Size",
     "Flow IAT Mean", "Flow IAT Std",

@@ -7,13 +7,12 @@ from msgspec.structs import replace
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import roc_auc_score
 
-from models.decisions import tier_probabilities
 from models.errors import ModelError
 from models.fitting.anrad import LEAST_ROWS, fit_anrad
 from models.fitting.baseline import fit_baseline, fit_scale
 from models.fitting.flatten import GrownTree, flatten, flatten_classifier
 from models.fitting.forest import number_labels
-from models.fitting.inputs import learn_inputs
+from models.fitting.inputs import PORT, learn_inputs
 from models.recipes import anrad
 from models.recipes.options import Options
 from models.stages.anrad import Anrad
@@ -29,10 +28,10 @@ _FINGERPRINTS = ("Init_Win_bytes_forward", "Init_Win_bytes_backward", "min_seg_s
 ANOMALY_COLUMNS = (
     *(name for name in anrad.COLUMNS if name not in _FINGERPRINTS),
     "FIN Flag Count", "PSH Flag Count", "URG Flag Count",
-    "Flow IAT Max", "Flow IAT Min", "Fwd IAT Total", "Bwd IAT Total",
+    "Flow IAT Max", "Flow IAT Min", "Fwd IAT Total", "Bwd IAT Total", PORT,
 )  # fmt: skip
 _FUSION = (0.8, 0.1, 0.1)
-_ANOMALY_MODES = 384
+_ANOMALY_MODES = 512
 
 _TREES = 64
 _LAYER_MODES = 256
@@ -41,7 +40,7 @@ _MOST_ROWS_PER_TYPE = 20_000
 _MOST_NAMING_ROWS_PER_TYPE = 1_500
 # A row at the 99th percentile of benign distances loses 18% of its chance of being normal.
 _REACH = 0.2**-0.5
-# What it costs to miss each tier of attack. The weight of SAFE is fitted.
+# What it costs to give an attack of each tier the wrong name.
 _TIER_COSTS = {Tier.LOW_RISK: 0.5, Tier.CRITICAL: 2.0, Tier.COMPROMISED: 2.0}
 
 
@@ -93,7 +92,7 @@ def fit_classifier(table: Table, options: Options) -> Layered:
     )
     named = (targets > 0) & (ranks < _MOST_NAMING_ROWS_PER_TYPE)
     namer = forest().set_params(class_weight="balanced").fit(scaled[named], targets[named] - 1)
-    costs = np.array([_TIER_COSTS.get(label.tier, 1.0) for label in labels], np.float32)
+    costs = np.array([_TIER_COSTS.get(label.tier, 1.0) for label in labels[1:]], np.float32)
     stage = Layered(
         inputs=inputs,
         labels=labels,
@@ -101,13 +100,12 @@ def fit_classifier(table: Table, options: Options) -> Layered:
         reach=_REACH * max(float(np.quantile(baseline.nearest(scaled[held_out])[1], 0.99)), 0.01),
         detector=flatten(suspicions, len(inputs)),
         namer=flatten_classifier(namer, len(labels) - 1),
-        decision_weights=costs,
+        costs=costs,
+        threshold=0.5,
     )
-    # Weigh `normal` so that it loses to some tier of attack on just the allowed share of benign rows.
-    by_tier = tier_probabilities(labels, stage.predict(rows[held_out]))
-    odds = by_tier[:, 1:].max(axis=1) / by_tier[:, 0].clip(min=1e-6)
-    allowed = np.quantile(odds, 1 - (options.false_alarms or CLASSIFIER_FALSE_ALARMS), method="higher")
-    return replace(stage, decision_weights=np.r_[max(1.001 * allowed, 0.01), costs[1:]].astype(np.float32))
+    suspicion = stage.suspicion(scaled[held_out])
+    allowed = np.quantile(suspicion, 1 - (options.false_alarms or CLASSIFIER_FALSE_ALARMS), method="higher")
+    return replace(stage, threshold=float(np.clip(1.001 * allowed, 0.01, 0.999)))
 
 
 def _fitted_fusion(parts: np.ndarray, is_attack: np.ndarray) -> tuple[float, float, float]:

@@ -24,7 +24,8 @@ from models.table import Table
 # The paper's selection. A table without these is read whole.
 COLUMNS = (
     "service", "src_bytes", "dst_bytes", "logged_in", "num_file_creations", "srv_count", "serror_rate",
-    "rerror_rate", "srv_diff_host_rate", "dst_host_count", "dst_host_diff_srv_rate", "dst_host_srv_diff_host_rate",
+    "rerror_rate", "srv_diff_host_rate", "dst_host_count", "dst_host_diff_srv_rate",
+    "dst_host_srv_diff_host_rate",
 )  # fmt: skip
 _ROOT, _ATTACK = "Connection", "Attack"
 _LEAST_SURENESS = 0.6

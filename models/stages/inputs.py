@@ -1,9 +1,10 @@
 """From a caller's matrix to the float32 rows that a stage reads, in fitting and in scoring alike."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from features.columns import BY_NAME
 from features.jit import kernel
@@ -18,11 +19,13 @@ class Input(Struct, frozen=True, omit_defaults=True):
     """One number that a stage reads.
 
     For a categorical column it is the place in `categories`, or their count for any other value.
-    With a single category it is therefore a 0/1 indicator.
+    With a single category it is therefore a 0/1 indicator. With `equals`, it is 0 where a numeric
+    column has that value and 1 elsewhere.
     """
 
     column: str
     categories: tuple[str, ...] = ()
+    equals: Annotated[int, Meta(ge=0, le=65_535)] | None = None
 
 
 def categories_of(column: str) -> tuple[str, ...]:
@@ -65,6 +68,8 @@ class Selection:
         self._coded = np.array([place for place, wanted in enumerate(inputs) if wanted.categories], np.uint32)
         coded = [wanted for wanted in inputs if wanted.categories]
         longest = max((len(categories_of(wanted.column)) for wanted in coded), default=0)
+        compared = {place: wanted.equals for place, wanted in enumerate(inputs) if wanted.equals is not None}
+        self._compared, self._values = list(compared), np.array(list(compared.values()), np.float32)
         self._codes = np.empty((len(coded), longest + 1), np.float32)
         for codes, wanted in zip(self._codes, coded, strict=True):
             codes[:] = len(wanted.categories)
@@ -80,4 +85,6 @@ class Selection:
         for first in range(0, max(len(matrix), 1), _BLOCK):
             block = np.require(matrix[first : first + _BLOCK], np.float64, ["C", "W"])
             _gather(block, self._sources, self._coded, self._codes, rows[first:])
+        if self._compared:
+            rows[:, self._compared] = rows[:, self._compared] != self._values
         return rows

@@ -6,4 +6,9 @@ Only the module of the command that was asked for is imported.
 SUMMARIES = {
     "demo": "replay a built-in multi-stage attack",
     "features": "write a table of features, one row per flow",
+    "train": "fit a model bundle on labelled tables",
+    "score": "write a bundle's verdict for each row of a table",
+    "evaluate": "measure a bundle on a labelled table",
+    "reproduce": "run a paper's experiment, and compare the figures",
+    "explain": "say what is known of an attack type",
 }

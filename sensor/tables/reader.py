@@ -103,7 +103,8 @@ class TableReader:
         remarks = [f"{kind} passed over: {count:,}" for kind, count in self._source.skipped.items()]
         if self._not_finite:
             remarks.append(
-                f"empty, NaN or infinite cells read as 0: {self._not_finite.total():,}, in {_some(self._not_finite)}"
+                f"empty, NaN or infinite cells read as 0: {self._not_finite.total():,}, "
+                f"in {_some(self._not_finite)}"
             )
         if self._unknown:
             remarks.append(f"read as an unknown category: {_some(self._unknown)}")

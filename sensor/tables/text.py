@@ -125,7 +125,8 @@ class TextTable:
             return f"{place}: {str(error)[:200]}"
         if fault[3]:
             return f"{place} has {fault[4]} cells, and the table has {fault[3]} columns"
-        return f"{place}: '{fault[2][:40]}' under '{self.header_cells[int(fault[1])].strip()}' is not a plain number"
+        column = self.header_cells[int(fault[1])].strip()
+        return f"{place}: '{fault[2][:40]}' under '{column}' is not a plain number"
 
     def _convert(self, rows: list[tuple[int, str]], types: dict[int, pa.DataType]) -> Iterator[pa.Table]:
         """Halves a faulty block until the line is found, so that every row before it is delivered."""

@@ -1,0 +1,37 @@
+"""A report as one HTML page, which fetches nothing and runs no script."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from sensor import __version__
+from sensor.reports.charts import as_svg
+from sensor.reports.document import Bars, Cell, Grid, Lines, Report, cell_text, text_columns
+
+
+def _image_url(chart: Lines | Bars) -> str:
+    return f"data:image/svg+xml;base64,{b64encode(as_svg(chart)).decode()}"
+
+
+def _shares(row: Sequence[Cell]) -> list[float]:
+    counts = [0.0 if cell is None or isinstance(cell, str) else float(cell) for cell in row]
+    return [count / (sum(counts) or 1) for count in counts]
+
+
+def as_html(report: Report) -> str:
+    templates = Environment(
+        loader=PackageLoader("sensor.reports", ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "cell": cell_text,
+        "image_url": _image_url,
+        "shares": _shares,
+        "text_columns": text_columns,
+    }
+    templates.tests["grid"] = lambda item: isinstance(item, Grid)
+    return templates.get_template("page.html").render(report=report, version=__version__)
