@@ -14,6 +14,7 @@ from msgspec import Meta, Struct
 from features.columns.kdd import LONG_WINDOW
 from models.errors import ModelError
 from models.labels import Label
+from models.rules import Rule
 from models.stages.anrad import Anrad
 from models.stages.bayes import BayesClassifier
 from models.stages.checks import require
@@ -43,6 +44,8 @@ class Bundle(Struct, frozen=True, eq=False, dict=True, kw_only=True):
     anomaly_label: Label
     classifier: AnyClassifier | None = None
     anrad: Anrad | None = None
+    # Only the sensor applies these, since some depend on what is already known of a host.
+    rules: tuple[Rule, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.classifier or self.anrad, "it has no stage")
@@ -59,10 +62,7 @@ class Bundle(Struct, frozen=True, eq=False, dict=True, kw_only=True):
     @cached_property
     def version(self) -> str:
         """A short digest of the content."""
-        digest = hashlib.sha256()
-        for member in _members(self).values():
-            digest.update(member)
-        return digest.hexdigest()[:12]
+        return _digest(_members(self))
 
 
 class _Header(Struct):
@@ -73,6 +73,13 @@ class _StoredArray(Struct):
     member: str
     dtype: Literal["<f4", "<u4", "<i8"]
     shape: tuple[Annotated[int, Meta(ge=0)], ...]
+
+
+def _digest(members: dict[str, bytes]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(members):
+        digest.update(members[name])
+    return digest.hexdigest()[:12]
 
 
 def _members(bundle: Bundle) -> dict[str, bytes]:
@@ -115,12 +122,12 @@ def _unpack(archive: zipfile.ZipFile) -> Bundle:
     entries = archive.infolist()
     require(all(entry.compress_type == zipfile.ZIP_STORED for entry in entries), "it has been repacked")
     require(sum(entry.file_size for entry in entries) <= MOST_BYTES, "it holds more than 2 GiB")
-    unread = set(archive.namelist())
+    members = {entry.filename: archive.read(entry) for entry in entries}
+    unread = dict(members)
 
     def read(member: str) -> bytes:
         require(member in unread, f"{member} is missing")
-        unread.remove(member)
-        return archive.read(member)
+        return unread.pop(member)
 
     def fetch(_type: type, reference: object) -> np.ndarray:
         stored = msgspec.convert(reference, _StoredArray)
@@ -133,7 +140,10 @@ def _unpack(archive: zipfile.ZipFile) -> Bundle:
         raise ModelError(
             f"{archive.filename} has format {version} and this release reads up to {FORMAT}; upgrade it"
         )
-    return msgspec.json.decode(manifest, type=Bundle, dec_hook=fetch)
+    bundle = msgspec.json.decode(manifest, type=Bundle, dec_hook=fetch)
+    # From the stored bytes, so that a file keeps its version when a later release adds a field.
+    vars(bundle)["version"] = _digest(members)
+    return bundle
 
 
 def load_bundle(path: Path) -> Bundle:

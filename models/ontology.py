@@ -13,6 +13,7 @@ from rdflib.plugins.sparql import prepareQuery
 
 from models.errors import ModelError
 from models.labels import Label
+from models.rules import Condition, Rule, parse_conditions
 from models.tiers import Tier
 
 ONTOLOGY = Path(__file__).with_name("ontology.ttl")
@@ -140,6 +141,21 @@ class Ontology:
             return msgspec.convert(fields, Label, strict=False)
         except msgspec.ValidationError as error:
             raise ModelError(f"the ontology's entry for '{name}' is wrong: {error}") from error
+
+    def rules(self) -> tuple[Rule, ...]:
+        """Those that need no earlier incident come first, since only the first that holds counts."""
+        rules = []
+        for name in self.types:
+            follows = self.fact(name, "ruleFollows")
+            for text in self.own_facts(name).get("rule", ()):
+                rules.append(
+                    Rule(self.label(name), parse_conditions(text), Tier[follows] if follows else None)
+                )
+        return tuple(sorted(rules, key=lambda rule: rule.follows is not None))
+
+    def evidence(self, name: str) -> list[tuple[Condition, ...]]:
+        """Alternatives, one of which holds once a flow of this type can be told from ordinary traffic."""
+        return [parse_conditions(text) for text in self.facts(name).get("evidence", ())]
 
     def class_label(self, attack_class: str) -> Label:
         """For a model that predicts only classes."""

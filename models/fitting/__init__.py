@@ -7,6 +7,7 @@ from models.bundle import AnyClassifier, Bundle, with_baseline
 from models.fitting.anrad import fit_anrad
 from models.fitting.forest import fit_forest
 from models.ontology import ontology
+from models.rules import Rule
 from models.stages.anrad import Anrad
 
 __all__ = ["assemble", "fit_anrad", "fit_forest", "with_baseline"]
@@ -17,6 +18,7 @@ def assemble(
     *,
     classifier: AnyClassifier | None = None,
     anrad: Anrad | None = None,
+    rules: Sequence[Rule] = (),
     sources: Sequence[str] = (),
     quality: Mapping[str, float | str] | None = None,
     extractor_version: int | str | None = None,
@@ -36,4 +38,5 @@ def assemble(
         anomaly_label=ontology().label("anomaly"),
         classifier=classifier,
         anrad=anrad,
+        rules=tuple(rules),
     )

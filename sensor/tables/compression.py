@@ -1,25 +1,35 @@
 """Files that are compressed, by their ending."""
 
+import bz2
+import gzip
+import lzma
 import sys
-from importlib import import_module
+import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-_MODULES = {
-    ".gz": "gzip",
-    ".bz2": "bz2",
-    ".xz": "lzma",
-    ".zst": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
 }
-COMPRESSED_ENDINGS = tuple(_MODULES)
+READ_FAULTS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
+COMPRESSED_ENDINGS = tuple(_OPENERS)
 
 
 def plain_ending(path: Path) -> str:
     """`.csv` for `flows.CSV` and for `flows.csv.gz`."""
-    return (path.with_suffix("") if path.suffix.lower() in _MODULES else path).suffix.lower()
+    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
 
 
 def through_codec(file: BinaryIO, path: Path, mode: str) -> BinaryIO:
     """`file` as plain bytes. Closing the result of a compressed file leaves `file` open."""
-    module = _MODULES.get(path.suffix.lower())
-    return import_module(module).open(file, mode) if module else file
+    opener = _OPENERS.get(path.suffix.lower())
+    return opener(file, mode) if opener else file

@@ -66,6 +66,9 @@ def read_header(cells: Sequence[str], source: str) -> Header:
     places: dict[str, int] = {}
     for place, cell in enumerate(cells):
         name = column_name(cell)
+        # Our own tables have `dst_port` beside `Destination Port`.
+        if cell == "dst_port" and name in cells:
+            continue
         if name and places.setdefault(name, place) != place and name != _REPEATED:
             raise SensorError(f"{source}: columns {places[name] + 1} and {place + 1} are both '{name}'")
     keys = [_letters(cell) for cell in cells]

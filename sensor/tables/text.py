@@ -2,9 +2,7 @@
 
 import csv
 import io
-import lzma
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
@@ -17,7 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from features.columns.kdd import KDD, PROTOCOLS
 from sensor.errors import SensorError
-from sensor.tables.compression import through_codec
+from sensor.tables.compression import READ_FAULTS, through_codec
 from sensor.tables.headers import column_name
 
 LONGEST_LINE = 32_768
@@ -43,25 +41,26 @@ def _kdd_header(cells: list[str]) -> list[str] | None:
 class TextTable:
     def __init__(self, file: BinaryIO, path: Path) -> None:
         self._path = path
-        text = io.TextIOWrapper(through_codec(file, path, "rb"), encoding="utf-8-sig", errors="replace")
-        self._lines = self._numbered(text)
+        # Kept, since collecting it would close the caller's file.
+        self._text = io.TextIOWrapper(through_codec(file, path, "rb"), encoding="utf-8-sig", errors="replace")
+        self._lines = self._numbered()
         self._header_line = ""
         self._decimal_point = "."
         # Lines that are no rows, by kind.
         self.skipped: Counter[str] = Counter()
         self._separator, self.header_cells = self._find_header()
 
-    def _numbered(self, text: io.TextIOWrapper) -> Iterator[tuple[int, str]]:
+    def _numbered(self) -> Iterator[tuple[int, str]]:
         number = 0
         try:
-            for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE), ""), 1):
+            for number, line in enumerate(iter(partial(self._text.readline, LONGEST_LINE), ""), 1):
                 if len(line) == LONGEST_LINE or "\0" in line:
                     raise SensorError(
                         f"{self._path}, line {number}: this is not a table in UTF-8 text, "
                         f"with lines of under {LONGEST_LINE:,} characters"
                     )
                 yield number, line
-        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        except READ_FAULTS as error:
             raise SensorError(f"{self._path} cannot be read past line {number}: {error}") from error
 
     def _find_header(self) -> tuple[str, list[str]]:

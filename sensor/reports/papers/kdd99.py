@@ -7,7 +7,7 @@ import numpy as np
 from models.bundle import Bundle
 from models.evaluation import Evaluation
 from models.table import Table
-from sensor.reports.document import Grid, Section
+from sensor.reports.document import Cell, Grid, Section
 from sensor.reports.evaluation import confusion_grid
 
 CREDIT = "Data: Stolfo, Fan, Lee, Prodromidis and Chan; UCI repository, CC BY 4.0."
@@ -25,7 +25,7 @@ def split_note(fitted: Table, judged: Table) -> str:
 def corrected_section(bundles: Mapping[str, Bundle], corrected: Table) -> Section:
     runs = {name: Evaluation(bundle, corrected) for name, bundle in bundles.items()}
     contests = [run.contest for run in runs.values()]
-    rows = [
+    rows: list[list[Cell]] = [
         ["average cost", _WINNING_COST, *(run.cost for run in runs.values())],
         ["class accuracy", None, *(contest.accuracy for contest in contests)],
         ["false alarms", None, *(1 - contest.recall[0] for contest in contests)],
