@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from features.columns.behaviour import BEHAVIOUR
 from features.columns.cic import CIC
 from features.columns.column import Column
 from features.columns.kdd import KDD
 
-COLUMNS: tuple[Column, ...] = KDD + CIC
+COLUMNS: tuple[Column, ...] = KDD + CIC + BEHAVIOUR
+SETS = {"kdd": KDD, "cic": CIC, "behaviour": BEHAVIOUR, "all": COLUMNS}
 NAMES = tuple(column.name for column in COLUMNS)
 BY_NAME = dict(zip(NAMES, COLUMNS, strict=True))
 # Kernels write a row by name; models read the same memory as a matrix of float64.

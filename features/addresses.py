@@ -1,0 +1,38 @@
+"""IP addresses as two signed 64-bit words; IPv4 is mapped into ::ffff:0:0/96."""
+
+import socket
+import struct
+from functools import lru_cache
+
+from features.jit import helper
+
+IPV4_MAPPED = 0xFFFF << 32
+_WORDS = struct.Struct(">qq")
+
+
+@helper
+def is_ipv4(high: int, low: int) -> bool:
+    return high == 0 and low >> 32 == 0xFFFF
+
+
+@helper
+def is_group(high: int, low: int) -> bool:
+    """Multicast, or the limited broadcast address."""
+    if is_ipv4(high, low):
+        return (low >> 28) & 0xF == 0xE or low & 0xFFFFFFFF == 0xFFFFFFFF
+    return (high >> 56) & 0xFF == 0xFF
+
+
+def packed(high: int, low: int) -> bytes:
+    octets = _WORDS.pack(high, low)
+    return octets[12:] if is_ipv4(high, low) else octets
+
+
+def unpacked(octets: bytes) -> tuple[int, int]:
+    return (0, IPV4_MAPPED | int.from_bytes(octets)) if len(octets) == 4 else _WORDS.unpack(octets)
+
+
+@lru_cache(maxsize=1 << 14)
+def address_text(high: int, low: int) -> str:
+    octets = packed(high, low)
+    return socket.inet_ntop(socket.AF_INET if len(octets) == 4 else socket.AF_INET6, octets)

@@ -1,0 +1,96 @@
+"""Turns the stream of flow records into rows of named columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from features.cic import fill_cic
+from features.columns import COLUMNS, ROW
+from features.context import Context, context, fill_context, note_silent_end
+from features.flow import ORIGINATOR, RESPONDER, STILL_OPEN, FlowBatch
+from features.jit import Floats, Integers, Records, kernel
+from features.kdd import fill_basic, fill_content, fill_windows
+from features.shape import fill_shape
+from features.states import error_class, state_so_far
+from features.windows import LONG, SHORT, VIEW, Windows, enter_windows, windows
+
+BYTES_PER_FLOW = 2 * VIEW.itemsize + 1
+
+
+class Rows(NamedTuple):
+    """Valid until the extractor is given its next batch."""
+
+    matrix: Floats  # a column for each of COLUMNS
+    records: Integers  # which record of the batch each row describes
+
+
+@kernel
+def _extract(
+    batch: FlowBatch,
+    describes_every_end: bool,
+    recent: Windows,
+    known: Context,
+    views: Records,
+    held_open: np.ndarray,
+    rows: Records,
+    described: Integers,
+) -> int:
+    count = 0
+    for index in range(len(batch.flows)):
+        flow, sides = batch.flows[index], batch.sides[index]
+        slot, originator, responder = flow["slot"], sides[ORIGINATOR], sides[RESPONDER]
+        was_open = flow["records"] > 0 and held_open[slot]
+        if not flow["new_packets"] and not (describes_every_end and flow["end_reason"] != STILL_OPEN):
+            if was_open:
+                note_silent_end(known, flow, sides)
+            continue
+        row, described[count] = rows[count], index
+        count += 1
+        fill_basic(row, flow, originator, responder)
+        if not flow["records"]:
+            error = error_class(state_so_far(flow, originator, responder))
+            enter_windows(recent, flow, sides, int(row["service"]), error, views[slot])
+        fill_content(row, flow)
+        fill_windows(row, views[slot, SHORT], views[slot, LONG])
+        fill_cic(row, flow, originator, responder)
+        fill_shape(row, flow, sides)
+        held_open[slot] = fill_context(row, known, flow, sides, was_open)
+    return count
+
+
+class Extractor:
+    """Must see every record of one flow table, in order.
+
+    A record that brings no new packets gets a row only with `describes_every_end`.
+    """
+
+    def __init__(
+        self,
+        *,
+        flows: int,
+        subjects: int,
+        window_flows: int,
+        long_window: int,
+        describes_every_end: bool = False,
+        seed: int | None = None,
+    ) -> None:
+        self._describes_every_end = describes_every_end
+        self._recent = windows(long_window, window_flows, seed)
+        self._known = context(subjects, seed)
+        self._views = np.zeros((flows, 2), VIEW)
+        self._held_open = np.zeros(flows, np.bool_)
+        self._matrix = np.zeros((0, len(COLUMNS)))
+
+    @property
+    def evicted_subjects(self) -> int:
+        return int(self._known.keys.state["evicted"][0])
+
+    def extract(self, batch: FlowBatch) -> Rows:
+        if len(self._matrix) < len(batch.flows):
+            self._matrix = np.zeros((len(batch.flows), len(COLUMNS)))
+        described = np.empty(len(batch.flows), np.int64)
+        count = _extract(
+            batch, self._describes_every_end, self._recent, self._known, self._views, self._held_open,
+            self._matrix.view(ROW).reshape(-1), described,
+        )  # fmt: skip
+        return Rows(self._matrix[:count], described[:count])
