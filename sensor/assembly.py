@@ -1,0 +1,127 @@
+"""The capture thread: frames in, batches of flow records out through a bounded queue."""
+
+import queue
+import sys
+import time
+from collections.abc import Iterator
+from threading import Event, Thread
+from typing import Any, NamedTuple
+
+from features.flow import FlowBatch, flow_batch
+from sensor.capacity import Capacity
+from sensor.capture.frames import NO_TIME, FrameBatch, Source, tick
+from sensor.decode.decoder import Decoder
+from sensor.decode.filter import Filter
+from sensor.decode.rare_links import unwrap_rare_links
+from sensor.flows.table import FlowTable
+from sensor.log import log
+
+# How long records may wait for their batch to fill. No event depends on it.
+_PATIENCE_S = 0.1
+# With Python's default, the capture thread would wait 5 ms for the scoring loop after every kernel.
+_SWITCH_INTERVAL_S = 0.0002
+
+
+class Delivery(NamedTuple):
+    records: FlowBatch
+    # No later record will be older than this.
+    now_us: int
+    skew_us: int
+
+
+class Assembler:
+    """Decoder and flow table, fed by one source. `only` is a capture filter, or empty."""
+
+    def __init__(
+        self, source: Source, stop: Event, capacity: Capacity, only: str, seed: int | None = None
+    ) -> None:
+        self.source, self._stop, self._filter = source, stop, Filter(only) if only.strip() else None
+        self._decoder = Decoder(capacity.datagrams, seed)
+        self._table = FlowTable(capacity.flows, capacity.sessions, capacity.batch_records, seed)
+        self._queue: queue.Queue[Delivery | BaseException | None] = queue.Queue(capacity.queued_batches)
+        self._unknown_links: set[int] = set()
+        self._dropped = 0
+        self.first_stamp_us: int | None = None
+        list(self._assemble(tick(NO_TIME)))  # loads the kernels
+
+    def counters(self) -> dict[str, Any]:
+        """May be called from any thread."""
+        outcomes, flows = self._decoder.outcomes(), self._table.counters()
+        packets = sum(outcomes.values())
+        del outcomes["decoded"], outcomes["fragment"]
+        return {
+            "packets": packets,
+            "flows": flows["finished"],
+            "dropped": self._dropped,
+            "filtered": outcomes.pop("filtered"),
+            "not_ip": outcomes.pop("not_ip"),
+            "undecodable": outcomes,
+            "open_flows": flows["started"] - flows["finished"],
+            "evicted_flows": flows["evicted"],
+            "unscanned_flows": flows["unscanned"],
+        }
+
+    def deliveries(self) -> Iterator[Delivery]:
+        """Runs the thread. A failure in it is raised here, after everything that was read before."""
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        self.source.start()
+        thread = Thread(target=self._run, name="capture", daemon=True)
+        thread.start()
+        delivery: Delivery | BaseException | None = Delivery(flow_batch(0), 0, 0)
+        try:
+            while isinstance(delivery := self._queue.get(), Delivery):
+                yield delivery
+        finally:
+            if isinstance(delivery, Delivery):  # the caller gave up; the thread may be waiting for room
+                self._stop.set()
+                while isinstance(self._queue.get(), Delivery):
+                    pass
+            thread.join()
+        if delivery is not None:
+            raise delivery
+
+    def _run(self) -> None:
+        failure: BaseException | None = None
+        try:
+            try:
+                self._read()
+            finally:
+                self._dropped = self.source.dropped()
+                for delivery in self._assemble(tick(NO_TIME), is_last_call=True):
+                    self._queue.put(delivery)
+                self._queue.put(self._partial())
+        except BaseException as error:
+            failure = error
+        self._queue.put(failure)
+
+    def _read(self) -> None:
+        # A full queue makes this thread wait. Live, the ring then fills, and the kernel counts what it drops.
+        due = 0.0
+        for batch in self.source.batches():
+            if self.first_stamp_us is None and len(batch.frames):
+                self.first_stamp_us = max(int(batch.frames[0]["time_us"]), 0)
+            for delivery in self._assemble(batch):
+                self._queue.put(delivery)
+            if self.first_stamp_us is not None and (time.monotonic() >= due or not len(batch.frames)):
+                due, self._dropped = time.monotonic() + _PATIENCE_S, self.source.dropped()
+                self._queue.put(self._partial())
+
+    def _partial(self) -> Delivery:
+        return Delivery(self._table.take_records(), self._decoder.now_us, self._decoder.skew_us)
+
+    def _assemble(self, batch: FrameBatch, is_last_call: bool = False) -> Iterator[Delivery]:
+        for link in unwrap_rare_links(batch) - self._unknown_links:
+            self._unknown_links.add(link)
+            self.source.failures += 1
+            log().error(f"{self.source.current}: link type {link} is not supported; its frames are skipped")
+        if self._filter:
+            self._filter.apply(batch)
+        for packets in self._decoder.decode(batch, is_last_call):
+            yield from self._full_batches(self._table.track(packets))
+        if is_last_call:
+            ended = packets._replace(packets=packets.packets[:0])
+            yield from self._full_batches(self._table.track(ended, is_last_call=True))
+
+    def _full_batches(self, batches: Iterator[FlowBatch]) -> Iterator[Delivery]:
+        for records in batches:
+            yield Delivery(records, int(records.flows[-1]["time_us"]), self._decoder.skew_us)

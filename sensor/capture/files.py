@@ -1,0 +1,120 @@
+"""Capture files, folders and standard input, read as one stream of frames."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+
+from sensor.capture.frames import FRAME, NO_TIME, FrameBatch
+from sensor.capture.pcap import LARGEST_RECORD, DamagedCapture, Format, format_of
+from sensor.capture.streams import DECOMPRESSION_ERRORS, STANDARD_INPUT, open_capture
+from sensor.errors import UsageError
+from sensor.log import log
+
+# Small enough to stay in the processor's cache until it is decoded.
+READ_BYTES = 1 << 20
+BATCH_FRAMES = 4096
+_PEEK_BYTES = 4096
+_READ_ERRORS = (DamagedCapture, OSError, EOFError, *DECOMPRESSION_ERRORS)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, EOFError):
+        return "cut off: the compressed data ends early"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return str(error) if isinstance(error, DamagedCapture) else f"damaged compressed data: {error}"
+
+
+class FileSource:
+    is_live = False
+
+    def __init__(self, paths: Sequence[str], stop: Event, batch_frames: int = BATCH_FRAMES) -> None:
+        self._stop = stop
+        self._data = np.empty(LARGEST_RECORD + READ_BYTES, np.uint8)
+        self._frames = np.zeros(batch_frames, FRAME)
+        self.failures = self.bytes_read = 0
+        self._paths = [file for path in paths for file in self._files_in(path)]
+        self.current = ""
+        sizes = [Path(path).stat().st_size if os.path.isfile(path) else None for path in self._paths]  # noqa: PTH113
+        self.total_bytes = None if None in sizes else sum(filter(None, sizes))
+
+    def refuse_as_output(self, outputs: Sequence[str]) -> None:
+        for output in filter(os.path.isfile, outputs):
+            if any(Path(output).samefile(path) for path in filter(os.path.isfile, self._paths)):
+                raise UsageError(f"{output} is both an input and the output")
+
+    def start(self) -> None:
+        pass
+
+    def dropped(self) -> int:
+        return 0
+
+    def batches(self) -> Iterator[FrameBatch]:
+        # Names do not give the order: tcpdump's cap10 sorts before cap2, and its ring starts anywhere.
+        in_order = sorted(self._paths, key=self._first_time) if len(self._paths) > 1 else self._paths
+        self.bytes_read = 0
+        for self.current in in_order:
+            frames_read = 0
+            try:
+                for batch in self._read(self.current, READ_BYTES):
+                    frames_read += len(batch.frames)
+                    yield batch
+            except _READ_ERRORS as error:
+                if not self._stop.is_set():
+                    kept = f"; the {frames_read:,} packets before that were read" if frames_read else ""
+                    self.fail(self.current, _cause(error) + kept)
+            if self._stop.is_set():
+                return
+
+    def fail(self, path: str, cause: str) -> None:
+        self.failures += 1
+        log().error(f"{'standard input' if path == STANDARD_INPUT else path}: {cause}")
+
+    def _files_in(self, path: str) -> list[str]:
+        if path == STANDARD_INPUT or not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir may raise)
+            return [path]
+        files: list[str] = []
+        for folder, folders, names in os.walk(path, onerror=lambda e: self.fail(e.filename, _cause(e))):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            files += (str(Path(folder, name)) for name in names if not name.startswith("."))
+        if not files:
+            self.fail(path, "no files in this folder")
+        return sorted(files)
+
+    def _first_time(self, path: str) -> float:
+        """A pipe cannot be read twice, so it goes last. A bad file is reported when its turn comes."""
+        if path == STANDARD_INPUT or not os.path.isfile(path):  # noqa: PTH113
+            return float("inf")
+        try:
+            return next((int(batch.frames[0]["time_us"]) for batch in self._read(path, _PEEK_BYTES)), NO_TIME)
+        except _READ_ERRORS:
+            return NO_TIME
+
+    def _read(self, path: str, read_bytes: int) -> Iterator[FrameBatch]:
+        data, view = self._data, self._data.data
+        layout: Format | None = None
+        held, read_before = 0, self.bytes_read
+        with open_capture(path, self._stop) as (raw, read_into):
+            while not self._stop.is_set() and (count := read_into(view[held : held + read_bytes])):
+                held += count
+                self.bytes_read = read_before + raw.bytes_read
+                if held < 4:
+                    continue
+                layout = layout or format_of(bytes(view[:4]))
+                at, end = -1, 0
+                while end > at:
+                    at = end
+                    end, found = layout.index(data[:held], at, self._frames)
+                    if found:
+                        yield FrameBatch(data, self._frames[:found])
+                held -= at
+                view[:held] = view[at : at + held]
+                if raw.is_dry():
+                    yield FrameBatch(data, self._frames[:0])
+        if layout is None:
+            raise DamagedCapture("not a pcap or pcapng capture" if held else "empty")
+        if held:
+            raise DamagedCapture("cut off in the middle of a record")

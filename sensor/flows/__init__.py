@@ -1,0 +1,1 @@
+"""Packets in, one ordered stream of flow records out."""
