@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from models.errors import ModelError
 from sensor import __version__
 from sensor.commands import SUMMARIES
 from sensor.errors import SensorError, UsageError
@@ -51,9 +52,9 @@ def _run(words: list[str]) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
-    except SensorError as error:
+    except (SensorError, ModelError) as error:
         log().error(str(error))
-        return error.exit_status
+        return 2 if isinstance(error, UsageError) else 1
     except BrokenPipeError:
         # The reader has all it wanted, as with `| head`. Python would complain again while exiting.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -4,10 +4,6 @@
 class SensorError(Exception):
     """The work could not be done."""
 
-    exit_status = 1
-
 
 class UsageError(SensorError):
     """A wrong call or setting."""
-
-    exit_status = 2

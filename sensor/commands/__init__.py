@@ -6,6 +6,7 @@ Only the module of the command that was asked for is imported.
 SUMMARIES = {
     "demo": "replay a built-in multi-stage attack",
     "features": "write a table of features, one row per flow",
+    "baseline": "learn an ANRAD baseline from captures of ordinary traffic",
     "train": "fit a model bundle on labelled tables",
     "score": "write a bundle's verdict for each row of a table",
     "evaluate": "measure a bundle on a labelled table",

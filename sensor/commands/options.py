@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+
+def add_capture_options(parser: ArgumentParser, is_required: bool) -> None:
+    parser.add_argument(
+        "--pcap", nargs="+", action="extend", required=is_required, metavar="PATH",
+        help="capture files or folders, or - for standard input",
+    )  # fmt: skip
+    parser.add_argument("--filter", metavar="BPF", help="read only the packets that match, as in tcpdump")
+    parser.add_argument("--config", type=Path, metavar="FILE", help="settings, in TOML")
+
+
+def add_event_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--output", action="append", metavar="TARGET",
+        help="-, a file, syslog, or udp://, tcp:// or tls://HOST:PORT; repeatable (default: -)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--format", choices=("json", "cef", "text"), help="default: text on a terminal, otherwise json"
+    )
+    parser.add_argument("--flows", action="store_const", const=True, help="also report every finished flow")
+    parser.add_argument("--model", metavar="BUNDLE", help="a model bundle in place of the default")
+    parser.add_argument("--baseline", metavar="FILE", help="an ANRAD baseline in place of the model's")
+
+
+def overrides(arguments: Namespace) -> dict[str, object]:
+    """The event options, under the names of the settings that they replace."""
+    return {
+        "output.targets": arguments.output,
+        "output.format": arguments.format,
+        "output.flows": arguments.flows,
+        "model.bundle": arguments.model,
+        "model.baseline": arguments.baseline,
+    }

@@ -1,0 +1,50 @@
+"""The fields that every event has."""
+
+import datetime
+from collections import Counter
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, TypeAlias
+
+from features.flow import SECOND
+from sensor import __version__
+from sensor.capture.frames import LATEST_TIME_S
+
+Event: TypeAlias = dict[str, Any]
+SCHEMA_VERSION = 1
+_ECS = {"version": "9.4.0"}
+_EPOCH = datetime.datetime(1970, 1, 1)
+
+
+@lru_cache(maxsize=1024)
+def _second_text(seconds: int) -> str:
+    return (_EPOCH + datetime.timedelta(seconds=min(max(seconds, 0), LATEST_TIME_S))).isoformat()
+
+
+def timestamp(stamp_us: int) -> str:
+    return f"{_second_text(stamp_us // SECOND)}.{stamp_us % SECOND:06}Z"
+
+
+class Envelopes:
+    """Ids derive from the sensor's name and the events so far, so a replay always gives the same ones."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._observer = {"name": name, "type": "ids", "product": "sensor", "version": __version__}
+        self.counts: Counter[str] = Counter()
+
+    def identifier(self, content: str) -> str:
+        return blake2b(f"{self._name} {content}".encode(), digest_size=10).hexdigest()
+
+    def event(self, action: str, kind: str, stamp_us: int, message: str, **details: Any) -> Event:
+        """`details` go under `event`."""
+        self.counts[action] += 1
+        when = timestamp(stamp_us)
+        identifier = self.identifier(f"{action} {self.counts[action]} {when} {message}")
+        return {
+            "@timestamp": when,
+            "message": message,
+            "event": {"action": action, "id": identifier, "kind": kind, "dataset": "sensor", **details},
+            "ecs": _ECS,
+            "observer": self._observer,
+        }

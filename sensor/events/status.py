@@ -1,0 +1,31 @@
+"""The events about the sensor itself."""
+
+from typing import Any
+
+from features import EXTRACTOR_VERSION
+from models.bundle import Bundle
+from models.tiers import Tier
+from sensor import __version__
+from sensor.events.envelope import SCHEMA_VERSION, Envelopes, Event
+
+
+def start_event(envelopes: Envelopes, stamp_us: int, bundle: Bundle, is_live: bool) -> Event:
+    mode = "live" if is_live else "replay"
+    message = f"sensor {__version__}, {mode}, model {bundle.name} {bundle.version}"
+    event = envelopes.event("start", "event", stamp_us, message, category=["process"], type=["start"])
+    versions = {"program": __version__, "schema": str(SCHEMA_VERSION), "model": bundle.version}
+    event["sensor"] = {
+        "mode": mode,
+        "model": bundle.name,
+        "version": versions | {"extractor": str(EXTRACTOR_VERSION)},
+    }
+    return event
+
+
+def stats_event(envelopes: Envelopes, stamp_us: int, counters: dict[str, Any], tier: Tier) -> Event:
+    """All counts are since the start."""
+    counts = counters | {"alerts": envelopes.counts["alert"], "escalations": envelopes.counts["escalation"]}
+    message = ", ".join(f"{counts[name]:,} {name}" for name in ("packets", "flows", "dropped", "alerts"))
+    event = envelopes.event("stats", "metric", stamp_us, message, category=["network"], type=["info"])
+    event["sensor"] = {"network_tier": tier.name, "stats": counts}
+    return event

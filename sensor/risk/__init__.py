@@ -1,0 +1,1 @@
+"""Verdicts in; incidents, host tiers and trends out."""

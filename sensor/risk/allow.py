@@ -1,0 +1,63 @@
+"""The allow-list: suspicious flows that the operator expects, and that are no evidence."""
+
+import calendar
+import difflib
+from collections.abc import Sequence
+from ipaddress import ip_network
+
+import numpy as np
+
+from features.flow import RESPONDER, SECOND
+from features.jit import Record, Records, helper
+from models.labels import Label
+from sensor.errors import UsageError
+from sensor.networks import EVERYWHERE, is_within, network_words
+from sensor.settings import Allow
+from sensor.timers import NEVER
+
+_ANY = -1
+ENTRY = np.dtype(
+    [("attacker", "i8", 4), ("victim", "i8", 4)]
+    + [(name, "i8") for name in ("number", "port", "label", "expires_us", "hits")]
+)
+
+
+def _labels_meant(entry: Allow, labels: Sequence[Label]) -> list[int]:
+    if entry.type is None:
+        return [_ANY]
+    meant = [number for number, label in enumerate(labels) if label.name == entry.type.lower()]
+    if not meant:
+        nearest = difflib.get_close_matches(entry.type, [label.name for label in labels], n=1, cutoff=0)[0]
+        raise UsageError(f"allow: the model has no attack type '{entry.type}'; the nearest is '{nearest}'")
+    return meant
+
+
+def allow_table(entries: Sequence[Allow], labels: Sequence[Label]) -> Records:
+    rows = []
+    for number, entry in enumerate(entries):
+        attacker, victim = (
+            network_words(ip_network(text, strict=False)) if text else EVERYWHERE
+            for text in (entry.attacker, entry.victim)
+        )
+        port = _ANY if entry.port is None else entry.port
+        # An entry holds through the last day, in UTC.
+        expires = (calendar.timegm(entry.expires.timetuple()) + 86_400) * SECOND if entry.expires else NEVER
+        rows += [
+            (attacker, victim, number, port, label, expires, 0) for label in _labels_meant(entry, labels)
+        ]
+    return np.array(rows, ENTRY)
+
+
+@helper
+def is_allowed(entries: Records, flow: Record, sides: Records, attacker: int, label: int) -> bool:
+    for entry in entries:
+        if (
+            entry["label"] in (_ANY, label)
+            and (entry["port"] == _ANY or entry["port"] == sides[RESPONDER]["port"])
+            and is_within(entry["attacker"], sides[attacker])
+            and is_within(entry["victim"], sides[1 - attacker])
+            and flow["time_us"] + flow["skew_us"] < entry["expires_us"]
+        ):
+            entry["hits"] += 1
+            return True
+    return False

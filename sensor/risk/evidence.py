@@ -1,0 +1,248 @@
+"""Gather judgements into cases. Compiled, so that a flood costs Python nothing until there is news."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from features import keyed
+from features.flow import RESPONDER, SECOND, STILL_OPEN, FlowBatch, source_side
+from features.jit import Integers, Record, Records, helper, kernel
+from features.keyed import NO_SLOT, KeyedTable
+from features.shape import went_ahead
+from sensor.networks import is_inside
+from sensor.risk.allow import is_allowed
+from sensor.risk.cases import BY_ATTACKER, CASE, STRANGER_PROBES, add_evidence, case_key, member_place
+from sensor.risk.judge import NO_LABEL, RULE
+from sensor.timers import Timers, move_timer, next_due, next_slot, start_timer, stop_timer, timers
+
+NO_NEWS, OPENED, WIDENED, ONGOING, CLOSED = range(5)
+_UNDECIDED = 0  # the chain of cases that have not alerted, least recent first
+_UNDECIDED_US = 2 * 3600 * SECOND
+# A slow attack stays one incident: the silence that ends it grows with its own pauses.
+_PAUSES_OF_QUIET, _LONGEST_QUIET_US = 4, 6 * 3600 * SECOND
+
+# What is kept of each open flow.
+_FLOW = np.dtype([("serial", "i8"), ("case", "i4"), ("tier", "i4"), ("srs", "f4")], align=True)
+# A record's standing, which is its flow's last if it was not scored.
+STANDING = np.dtype([("tier", "i4"), ("srs", "f4")])
+_STATE = np.dtype(
+    [(name, "i8") for name in ("record", "row", "serial", "quiet_us", "ongoing_us", "strays", "evicted")]
+)
+
+
+class _Docket(NamedTuple):
+    keys: KeyedTable
+    pending: Timers
+    cases: Records  # one more than there are slots; the last stays blank
+    state: Records
+
+
+class News(NamedTuple):
+    kind: int
+    case: Record  # valid until the next news
+    time_us: int
+    record: int  # how many of the batch's records come before this news or cause it
+    row: int  # the row that caused it, if one did
+
+
+@helper
+def _due(case: Record, state: Record) -> tuple[int, int]:
+    """When the case ends if nothing more happens, and when it is next to be looked at."""
+    if not case["is_open"]:
+        return case["last_us"] + _UNDECIDED_US, case["last_us"] + _UNDECIDED_US
+    quiet = max(state["quiet_us"], min(_PAUSES_OF_QUIET * case["longest_gap_us"], _LONGEST_QUIET_US))
+    end = case["last_us"] + quiet
+    return end, min(end, case["reported_us"] + state["ongoing_us"])
+
+
+@helper
+def _drop(docket: _Docket, slot: int) -> int:
+    stop_timer(docket.pending, slot)
+    keyed.remove(docket.keys, slot)
+    docket.cases[slot]["serial"] *= -1  # its flows no longer match
+    return CLOSED if docket.cases[slot]["is_open"] else NO_NEWS
+
+
+@helper
+def _review(docket: _Docket, slot: int, now: int) -> int:
+    case, state = docket.cases[slot], docket.state[0]
+    if _due(case, state)[0] <= now:
+        if not (case["is_open"] and case["open_flows"]):
+            return _drop(docket, slot)
+        case["last_us"] = now
+    is_report_due = case["is_open"] and case["reported_us"] + state["ongoing_us"] <= now
+    if is_report_due:
+        case["reported_us"] = now
+    move_timer(docket.pending, slot, _due(case, state)[1])
+    return ONGOING if is_report_due else NO_NEWS
+
+
+@helper
+def _begin(docket: _Docket, key: keyed.Key, flow: Record, attacker: Record, victim: Record) -> int:
+    slot, state = keyed.insert(docket.keys, key), docket.state[0]
+    docket.cases[slot] = docket.cases[-1]
+    state["serial"] += 1
+    case = docket.cases[slot]
+    case["serial"], case["first_us"], case["last_us"] = state["serial"], flow["start_us"], flow["time_us"]
+    case["attacker"][0], case["attacker"][1] = attacker["address_high"], attacker["address_low"]
+    case["victim"][0], case["victim"][1] = victim["address_high"], victim["address_low"]
+    start_timer(docket.pending, slot, flow["time_us"] + _UNDECIDED_US, state["serial"])
+    return slot
+
+
+@helper
+def _attacker_side(kind: Record, sides: Records) -> int:
+    return RESPONDER if kind["responder_attacks"] else source_side(sides)
+
+
+@helper
+def _apply_rule(docket: _Docket, kinds: Records, judgement: Record, sides: Records) -> None:
+    kind = kinds[judgement["rule"]]
+    if kind["follows"]:
+        attacker = _attacker_side(kind, sides)
+        slot = keyed.find(docket.keys, case_key(kind["follows"], BY_ATTACKER, 0, sides[attacker], sides[0]))
+        if slot == NO_SLOT or not docket.cases[slot]["is_open"]:
+            return
+        if member_place(docket.cases[slot], sides[1 - attacker]) < 0:
+            return
+    judgement["label"], judgement["detector"], judgement["confidence"] = judgement["rule"], RULE, 1.0
+    judgement["tier"] = kind["tier"]
+
+
+@helper
+def _link(cases: Records, kept: Record, flow: Record, sides: Records, slot: int) -> None:
+    """Keep the totals of the flow's case. `slot` is the case that this record speaks for, if any."""
+    case = cases[kept["case"]]
+    is_linked = kept["serial"] > 0 and case["serial"] == kept["serial"]
+    if slot != NO_SLOT and not (is_linked and slot == kept["case"]):
+        case["open_flows"] -= is_linked
+        case, is_linked = cases[slot], True
+        kept["case"], kept["serial"] = slot, case["serial"]
+        case["flows"] += 1
+        case["open_flows"] += 1
+        case["packets"] += sides[0]["packets"] + sides[1]["packets"] - flow["new_packets"]
+        case["bytes"] += sides[0]["ip_bytes"] + sides[1]["ip_bytes"] - flow["new_bytes"]
+    if is_linked:
+        case["packets"] += flow["new_packets"]
+        case["bytes"] += flow["new_bytes"]
+        case["open_flows"] -= flow["end_reason"] != STILL_OPEN
+
+
+@helper
+def _accuse(docket: _Docket, slot: int, kind: Record, label: int, flow: Record, sides: Records) -> int:
+    case, attacker = docket.cases[slot], _attacker_side(kind, sides)
+    is_wider = add_evidence(case, kind, flow, sides[attacker], sides[1 - attacker])
+    if case["is_open"]:
+        return WIDENED if is_wider else NO_NEWS
+    # Half a record's grace, since evidence starts to fade at once.
+    if case["evidence"] < max(case["needed"], kind["least"]) - 0.5:
+        keyed.append_to_chain(docket.keys, slot, _UNDECIDED)
+        return NO_NEWS
+    case["is_open"], case["label"], case["reported_us"] = 1, label, flow["time_us"]
+    keyed.unchain(docket.keys, slot)
+    move_timer(docket.pending, slot, _due(case, docket.state[0])[1])
+    return OPENED
+
+
+@kernel
+def _gather(
+    batch: FlowBatch,
+    described: Integers,
+    judgements: Records,
+    until_us: int,
+    docket: _Docket,
+    kinds: Records,
+    inside: Integers,
+    allowed: Records,
+    open_flows: Records,
+    standings: Records,
+) -> tuple[int, int, int]:
+    """Go on from the state's record until there is news: its kind, the case's slot, and the time."""
+    state = docket.state[0]
+    while True:
+        is_over = state["record"] == len(batch.flows)
+        now = until_us if is_over else batch.flows[state["record"]]["time_us"]
+        if next_due(docket.pending) <= now:
+            slot, now = next_slot(docket.pending), next_due(docket.pending)
+            news = _review(docket, slot, now)
+        elif is_over:
+            return NO_NEWS, NO_SLOT, now
+        elif keyed.is_full(docket.keys):
+            slot = keyed.oldest_in_chain(docket.keys, _UNDECIDED)
+            slot = next_slot(docket.pending) if slot == NO_SLOT else slot
+            news = _drop(docket, slot)
+            state["evicted"] += 1
+        else:
+            flow, sides = batch.flows[state["record"]], batch.sides[state["record"]]
+            kept, slot, news, label = open_flows[flow["slot"]], NO_SLOT, NO_NEWS, NO_LABEL
+            if not flow["records"]:
+                kept["serial"] = 0
+            if state["row"] < len(described) and described[state["row"]] == state["record"]:
+                judgement = judgements[state["row"]]
+                state["row"] += 1
+                if judgement["rule"] != NO_LABEL:
+                    _apply_rule(docket, kinds, judgement, sides)
+                kept["tier"], kept["srs"], label = judgement["tier"], judgement["srs"], judgement["label"]
+            is_stray = not flow["records"] and not went_ahead(flow, sides)
+            is_stray = is_stray and not is_inside(inside, sides[source_side(sides)])
+            if label != NO_LABEL:
+                kind = kinds[label]
+                side = _attacker_side(kind, sides)
+                if not (is_stray and kind["is_anomaly"]) and not is_allowed(
+                    allowed, flow, sides, side, label
+                ):
+                    key = case_key(
+                        kind["tier"], kind["keyed_by"], kind["is_anomaly"], sides[side], sides[1 - side]
+                    )
+                    slot = keyed.find(docket.keys, key)
+                    if slot == NO_SLOT:
+                        slot = _begin(docket, key, flow, sides[side], sides[1 - side])
+                        is_background = kind["is_probe"] and is_stray
+                        docket.cases[slot]["needed"] = STRANGER_PROBES if is_background else 0
+                    news = _accuse(docket, slot, kind, label, flow, sides)
+            state["strays"] += is_stray and (slot == NO_SLOT or not docket.cases[slot]["is_open"])
+            _link(docket.cases, kept, flow, sides, slot)
+            standings[state["record"]]["tier"], standings[state["record"]]["srs"] = kept["tier"], kept["srs"]
+            state["record"] += 1
+        if news != NO_NEWS:
+            return news, slot, now
+
+
+class Evidence:
+    def __init__(
+        self, flows: int, cases: int, quiet_s: int, ongoing_s: int, kinds: Records, inside: Integers,
+        allowed: Records, seed: int | None,
+    ) -> None:  # fmt: skip
+        state = np.zeros(1, _STATE)
+        state["quiet_us"], state["ongoing_us"] = quiet_s * SECOND, ongoing_s * SECOND
+        self._docket = _Docket(
+            keyed.keyed_table(cases, seed), timers(cases), np.zeros(cases + 1, CASE), state
+        )
+        self._state = state[0]
+        self._kinds, self._inside, self.allowed = kinds, inside, allowed
+        self._open_flows = np.zeros(flows, _FLOW)
+        self.standings = np.zeros(0, STANDING)
+
+    def counters(self) -> dict[str, int]:
+        return {
+            "stray_probes": int(self._state["strays"]),
+            "evicted_cases": int(self._state["evicted"]),
+            "allowed": int(self.allowed["hits"].sum()),
+        }
+
+    def gather(
+        self, batch: FlowBatch, described: Integers, judgements: Records, now_us: int
+    ) -> Iterator[News]:
+        """Also fills `standings`, as far as each piece of news says."""
+        self._state["record"] = self._state["row"] = 0
+        self.standings = np.zeros(len(batch.flows), STANDING)
+        while True:
+            kind, slot, time_us = _gather(
+                batch, described, judgements, now_us, self._docket, self._kinds, self._inside, self.allowed,
+                self._open_flows, self.standings,
+            )  # fmt: skip
+            if kind == NO_NEWS:
+                return
+            record, row = int(self._state["record"]), int(self._state["row"]) - 1
+            yield News(kind, self._docket.cases[slot], time_us, record, row)

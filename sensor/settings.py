@@ -1,0 +1,87 @@
+"""Settings, and reading them from TOML. `config/sensor.toml` explains each one."""
+
+import datetime
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from features.windows import DEFAULT_LONG_WINDOW
+from sensor.toml_files import Section, check_networks, read_toml, validated
+
+_PATHS = (("model", "bundle"), ("model", "baseline"), ("output", "ca_file"))
+
+
+class Capture(Section, frozen=True):
+    interfaces: tuple[str, ...] = ()
+    filter: str = ""
+    promiscuous: bool = True
+
+
+class Model(Section, frozen=True):
+    bundle: str = ""
+    baseline: str = ""
+    long_window: Annotated[int, Meta(ge=1, le=65_535)] = DEFAULT_LONG_WINDOW
+
+
+class Risk(Section, frozen=True):
+    threshold: Annotated[float, Meta(ge=0.5, le=1)] = 0.8
+    quiet_seconds: Annotated[int, Meta(ge=10, le=86_400)] = 900
+    ongoing_seconds: Annotated[int, Meta(ge=10, le=86_400)] = 1800
+    escalation: Literal["linked", "windows"] = "linked"
+    window_seconds: Annotated[int, Meta(ge=1, le=86_400)] = 60
+
+
+class Output(Section, frozen=True):
+    targets: Annotated[tuple[str, ...], Meta(min_length=1, max_length=16)] = ("-",)
+    format: Literal["auto", "json", "cef", "text"] = "auto"
+    flows: bool = False
+    stats_seconds: Annotated[int, Meta(ge=1, le=86_400)] = 60
+    ca_file: str = ""
+
+
+class Allow(Section, frozen=True):
+    reason: Annotated[str, Meta(min_length=1)]
+    attacker: str | None = None
+    victim: str | None = None
+    port: Annotated[int, Meta(ge=0, le=65_535)] | None = None
+    type: str | None = None
+    expires: datetime.date | None = None
+
+    def __post_init__(self) -> None:
+        check_networks(self.attacker, self.victim)
+        if not (self.attacker or self.victim or self.type or self.port is not None):
+            raise ValueError("it would allow everything; give an attacker, victim, port or type")
+
+
+class Settings(Section, frozen=True):
+    name: str = ""
+    home_networks: Annotated[tuple[str, ...], Meta(max_length=1000)] = ()
+    memory_mb: Annotated[int, Meta(ge=16, le=65_536)] = 256
+    capture: Capture = Capture()
+    model: Model = Model()
+    risk: Risk = Risk()
+    output: Output = Output()
+    allow: Annotated[tuple[Allow, ...], Meta(max_length=10_000)] = ()
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch("[!-~]{0,64}", self.name):  # it goes into syslog's header
+            raise ValueError("name: must be at most 64 ASCII characters, without spaces")
+        check_networks(*self.home_networks)
+
+
+def load_settings(path: Path | None, overrides: dict[str, Any]) -> Settings:
+    """`overrides` has dotted names, and None where the command line is silent."""
+    values = {}
+    if path:
+        values = read_toml(path)
+        validated(values, Settings, f"{path}: ")
+        for section, key in _PATHS:  # a service has no meaningful working folder
+            if values.get(section, {}).get(key):
+                values[section][key] = str(path.parent / values[section][key])
+    for name, value in overrides.items():
+        if value is not None:
+            section, _, key = name.rpartition(".")
+            (values.setdefault(section, {}) if section else values)[key] = value
+    return validated(values, Settings)

@@ -1,0 +1,1 @@
+"""Events out: formats, destinations, and a thread and bounded queue for each."""

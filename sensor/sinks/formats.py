@@ -1,0 +1,94 @@
+"""One event as one line of JSON, CEF or readable text. No value can break out of its line or field."""
+
+import datetime
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import msgspec
+
+from models.tiers import Tier
+from sensor.events.envelope import Event
+from sensor.log import printable
+
+Renderer: TypeAlias = Callable[[Event], bytes]
+
+_CEF_SEVERITIES = (0, 1, 3, 5, 8, 10)
+_CEF_HEADER = str.maketrans({"\\": "\\\\", "|": "\\|"})
+_CEF_VALUE = str.maketrans({"\\": "\\\\", "=": "\\="})
+_CEF_KEYS = {
+    "externalId": "event.id", "dvchost": "observer.name", "act": "event.action", "cat": "sensor.attack.class",
+    "spt": "source.port", "dpt": "destination.port", "proto": "network.transport", "in": "source.bytes",
+    "out": "destination.bytes", "cnt": "sensor.incident.flows",
+}  # fmt: skip
+_CEF_CUSTOM = {
+    "cs1": "sensor.tier", "cs2": "sensor.incident.id", "cs3": "sensor.subject", "cs4": "sensor.trend",
+    "cs5": "network.community_id", "cs6": "sensor.previous_tier", "cfp1": "event.risk_score_norm",
+    "cfp2": "sensor.confidence", "cn1": "sensor.stats.packets", "cn2": "sensor.stats.flows",
+    "cn3": "sensor.stats.dropped",
+}  # fmt: skip
+# By tier: green, cyan, yellow, bold yellow, bold red, white on red.
+_COLOURS = ("32", "36", "33", "1;33", "1;31", "1;37;41")
+
+
+def field(event: Event, path: str) -> Any:
+    value: Any = event
+    for name in path.split("."):
+        if (value := value.get(name)) is None:
+            break
+    return value
+
+
+def tier_of(event: Event) -> Tier:
+    return Tier[event["sensor"].get("tier", "SAFE")]
+
+
+def as_cef(event: Event) -> bytes:
+    action, observer = event["event"]["action"], event["observer"]
+    attack = field(event, "sensor.attack.type")
+    signature = f"{action}:{attack}" if attack else action
+    header = ("sensor", observer["product"], observer["version"], signature, signature.replace(":", ": "))
+    values = {"rt": round(datetime.datetime.fromisoformat(event["@timestamp"]).timestamp() * 1000)}
+    values |= {key: field(event, path) for key, path in _CEF_KEYS.items()}
+    pairs: dict[str, Any] = dict(values)
+    for role, version4, version6 in (("source", "src", "c6a2"), ("destination", "dst", "c6a3")):
+        if address := field(event, f"{role}.ip"):
+            pairs |= {version6: address, f"{version6}Label": role} if ":" in address else {version4: address}
+    for key, path in _CEF_CUSTOM.items():
+        if (value := field(event, path)) is not None:
+            pairs |= {key: value, f"{key}Label": path.removeprefix("sensor.")}
+    pairs["msg"] = event["message"]
+    extension = " ".join(
+        f"{key}={printable(str(value)).translate(_CEF_VALUE)}"
+        for key, value in pairs.items()
+        if value is not None
+    )
+    fields = "|".join(printable(part).translate(_CEF_HEADER) for part in header)
+    return f"CEF:0|{fields}|{_CEF_SEVERITIES[tier_of(event)]}|{extension}".encode()
+
+
+def coloured(text: str, tier: Tier) -> str:
+    return f"\x1b[{_COLOURS[tier]}m{text}\x1b[0m"
+
+
+def _flow_text(event: Event) -> str:
+    ends = []
+    for end in (event["source"], event["destination"]):
+        address = f"[{end['ip']}]" if ":" in end["ip"] and "port" in end else end["ip"]
+        ends.append(f"{address}:{end['port']}" if "port" in end else address)
+    network = event["network"]
+    protocol = network.get("transport") or f"protocol {network['iana_number']}"
+    return f"{protocol} {ends[0]} to {ends[1]}, {network['packets']:,} packets, {network['bytes']:,} bytes"
+
+
+def as_text(event: Event, in_colour: bool = False) -> bytes:
+    action, when = event["event"]["action"], event["@timestamp"][:19].replace("T", " ")
+    message = printable(_flow_text(event) if action == "flow" else event["message"])
+    label = f"{action:<10} {event['sensor'].get('tier', ''):<13}"
+    if in_colour and action in ("alert", "escalation"):
+        label, message = coloured(label, tier_of(event)), f"\x1b[1m{message}\x1b[0m"
+    elif in_colour:
+        label = f"\x1b[2m{label}\x1b[0m"
+    return f"{when} {label} {message}".encode()
+
+
+RENDERERS: dict[str, Renderer] = {"json": msgspec.json.Encoder().encode, "cef": as_cef, "text": as_text}

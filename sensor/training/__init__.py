@@ -1,0 +1,1 @@
+"""Captures and a labels file in, a bundle for the live sensor out."""
