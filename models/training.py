@@ -16,7 +16,6 @@ from models.table import Table
 
 # NSL-KDD's rows behave as if the long window were this long, whatever its description says.
 KDD_LONG_WINDOW = 255
-OWN_LONG_WINDOW = 100
 _LEAST_ROWS_TO_MEASURE = 500
 _MOST_ROWS_TO_MEASURE = 300_000
 _CLASSIFIERS: dict[str, Callable[[Table, Options], AnyClassifier]] = {

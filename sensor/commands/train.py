@@ -52,8 +52,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     from features import EXTRACTOR_VERSION
+    from features.windows import DEFAULT_LONG_WINDOW
     from models.bundle import save_bundle
-    from models.training import KDD_LONG_WINDOW, OWN_LONG_WINDOW, train
+    from models.training import KDD_LONG_WINDOW, train
     from sensor.progress import progress
     from sensor.tables.headers import Meter
     from sensor.tables.loading import load_table
@@ -70,7 +71,7 @@ def run(arguments: Namespace) -> int:
             Options(arguments.seed, arguments.jobs, arguments.false_alarms),
             sources=[path.name for path in arguments.tables],
             extractor_version=EXTRACTOR_VERSION if is_own else None,
-            long_window=arguments.long_window or (OWN_LONG_WINDOW if is_own else KDD_LONG_WINDOW),
+            long_window=arguments.long_window or (DEFAULT_LONG_WINDOW if is_own else KDD_LONG_WINDOW),
             measured=not arguments.no_measure,
         )
     save_bundle(bundle, arguments.output)
