@@ -23,6 +23,13 @@ def is_group(high: int, low: int) -> bool:
     return (high >> 56) & 0xFF == 0xFF
 
 
+@helper
+def is_private(high: int, low: int) -> bool:
+    if is_ipv4(high, low):
+        return (low >> 24) & 0xFF == 10 or (low >> 20) & 0xFFF == 0xAC1 or (low >> 16) & 0xFFFF == 0xC0A8
+    return (high >> 57) & 0x7F == 0x7E
+
+
 def packed(high: int, low: int) -> bytes:
     octets = _WORDS.pack(high, low)
     return octets[12:] if is_ipv4(high, low) else octets

@@ -19,10 +19,11 @@ from features.shape import went_ahead
 _SOURCE, _SERVICE, _SUBNET, _PAIR, _CHANNEL, _TARGET, _DOMAIN, _NAME = range(8)
 # A subject has counts at each horizon. What they count depends on its kind.
 _FLOWS, _FAILED, _NEW, _ALIKE, _EMPTY, _REFUSALS, _REQUESTS, _ERRORS, _PATHS, _INJECTIONS = range(10)
-_VOLUME = _EMPTY
+_VOLUME = _BRIEF = _EMPTY
 _COUNTS = 10
 _SECONDS, _MINUTES, _HOURS = range(3)
 _SMOOTHING = 0.2
+_BRIEF_BYTES = 12_000
 _FORGOTTEN_US = 3 * HORIZONS_S[_HOURS] * SECOND
 
 _SUBJECT = np.dtype(
@@ -221,6 +222,10 @@ def fill_context(row: Record, known: Context, flow: Record, sides: Records, was_
     if is_first and is_ahead:
         _add(service, _FLOWS, 1.0)
         _note_sizes(service, source, target)
+    size = source["unique_bytes"] + target["unique_bytes"]
+    if is_ahead and flow["protocol"] == TCP and not is_open and (was_open or is_first):
+        _add(service, _BRIEF, 1.0 * (0 < size < _BRIEF_BYTES))
+    row["service_brief_2h"] = service["counts"][_HOURS, _BRIEF]
     row["service_hosts_5s"], row["service_hosts_2m"], row["service_hosts_2h"] = _horizons(service, _NEW)
     row["service_failed"] = _share(service, _MINUTES, _FAILED, _NEW)
     row["service_successes_2h"] = service["counts"][_HOURS, _FLOWS]

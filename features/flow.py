@@ -122,6 +122,7 @@ FLOW = np.dtype(
         ("shell_answers", "u2"),  # prompts and answers of a shell that asked for no login
         ("http_target", "u4"),  # a digest of the last request's path
         ("dns_longest_label", "u1"),
+        ("login_accepted", "?"),  # unlike `logged_in`, not set by a request that needed no login
         ("http_unfinished", "?"),
         ("http_bare_host", "?"),
         ("http_false_browser", "?"),

@@ -80,7 +80,13 @@ def kernel(function: Function) -> Function:
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     numba.config.CACHE_DIR = str(folder)
-    return cast(Function, numba.njit(nogil=True, cache=os.access(folder, os.W_OK), **_OPTIONS)(function))
+    is_writable = os.access(folder, os.W_OK)
+    compiled = numba.njit(nogil=True, cache=is_writable, **_OPTIONS)(function)
+    if is_writable:
+        # Before reading its cache, Numba loads all that compiling needs, SciPy included. That is a third
+        # of a warm start, and it does so again before it really compiles. This is why Numba is pinned.
+        compiled._cache.load_overload = compiled._cache._load_overload
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:

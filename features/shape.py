@@ -2,19 +2,28 @@
 
 import numpy as np
 
-from features.addresses import is_group
+from features.addresses import is_group, is_private
 from features.cic import ratio
+from features.columns.behaviour import LOGINS
 from features.flow import MOST, ORIGINATOR, RESPONDER, source_side
 from features.jit import Record, Records, helper
 from features.protocols import ACK, FIN, RST, SYN, TCP, has_ports
 
-_WEB, _LOGIN, _CHAT, _TERMINAL, _TRACE = 1, 2, 4, 8, 16
+_WEB, _CHAT, _TERMINAL, _TRACE = 1, 2, 4, 8
 _PORT_KINDS = np.zeros(65536, np.uint8)
 _PORT_KINDS[[80, 443, 8000, 8008, 8080, 8443, 8888]] = _WEB
-_PORT_KINDS[[21, 22, 110, 143, 445, 465, 587, 993, 995, 1433, 2222, 3306, 3389, 5432, 5900, 5985]] = _LOGIN
-_PORT_KINDS[[23, 513, 514, 2323]] = _LOGIN | _TERMINAL
+_PORT_KINDS[[23, 513, 514, 2323]] = _TERMINAL
 _PORT_KINDS[6660:6670] = _PORT_KINDS[6697] = _CHAT
 _PORT_KINDS[33434:33535] = _TRACE
+_LOGIN_PORTS = {
+    "ftp": [21],
+    "ssh": [22, 2222],
+    "rdp": [3389],
+    "other": [23, 110, 143, 445, 465, 513, 587, 993, 995, 1433, 2323, 3306, 5432, 5900, 5985],
+}
+_LOGINS = np.zeros(65536, np.uint8)
+for _name, _ports in _LOGIN_PORTS.items():
+    _LOGINS[_ports] = LOGINS.index(_name)
 
 
 @helper
@@ -39,11 +48,12 @@ def fill_shape(row: Record, flow: Record, sides: Records) -> None:
     )
     row["unsolicited"] = originator["packets"] == 0
     row["to_group"] = is_group(target["address_high"], target["address_low"])
-    row["web_port"], row["login_port"], row["chat_port"] = (
-        kind & _WEB != 0,
-        kind & _LOGIN != 0,
-        kind & _CHAT != 0,
+    row["crosses_border"] = is_private(originator["address_high"], originator["address_low"]) != is_private(
+        responder["address_high"], responder["address_low"]
     )
+    row["login_service"] = _LOGINS[responder["port"]] if flow["protocol"] == TCP else 0
+    row["login_accepted"] = flow["login_accepted"]
+    row["web_port"], row["chat_port"] = kind & _WEB != 0, kind & _CHAT != 0
     row["trace_port"] = kind & _TRACE != 0
     row["turns"], row["responder_spoke_first"] = flow["turns"], flow["first_speaker"] == RESPONDER
     is_reading = originator["flags_seen"] & (ACK | FIN | RST) == ACK and flow["is_established"]

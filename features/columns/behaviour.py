@@ -8,6 +8,7 @@ from features.columns.column import Column
 from features.flow import PAYLOAD_STATES
 
 HORIZONS_S = (5, 120, 7200)
+LOGINS = ("none", "other", "ftp", "rdp", "ssh")
 _SUFFIXES = ("5s", "2m", "2h")
 
 
@@ -27,8 +28,10 @@ FLOW_SHAPE = (
     Column("start_seen", "0/1", "A TCP flow's SYN or SYN-ACK is in the capture."),
     Column("unsolicited", "0/1", "Only answers were seen: the originator sent nothing."),
     Column("to_group", "0/1", "The target is a multicast or broadcast address."),
+    Column("crosses_border", "0/1", "One end has a private address, and the other has not."),
     Column("web_port", "0/1", "The responder's port is a usual one for HTTP or HTTPS."),
-    Column("login_port", "0/1", "The responder's port is a usual one for logins, such as SSH or RDP."),
+    Column("login_service", "name", "The kind of login that the responder's port is usual for.", LOGINS),
+    Column("login_accepted", "0/1", "A plain-text login was accepted, or a shell answered."),
     Column("chat_port", "0/1", "The responder's port is a usual one for IRC."),
     Column("trace_port", "0/1", "The responder's port is one that traceroute uses."),
     Column("turns", "count", "Times that the payload changed direction."),
@@ -55,6 +58,7 @@ CONTEXT = (
     *_fading("service_hosts", "Targets that were new to the source on this port."),
     Column("service_failed", "share", "Of `service_hosts_2m`, those that did not go ahead."),
     *_fading("service_successes", "The source's flows on this port that went ahead.", _SUFFIXES[2:]),
+    *_fading("service_brief", "Of those, the ones that closed after under 12 kB of payload.", _SUFFIXES[2:]),
     Column("service_alike", "share", "Of `service_successes_2h`, those sized like the one before."),
     *_fading("subnet_hosts", "Targets that were new to the source, within these 256 addresses."),
     *_fading("pair_ports", "Ports of the target that were new to the source."),

@@ -77,7 +77,7 @@ def count_paths(flow: Record, phrases: int) -> None:
 @helper
 def count_login(flow: Record, session: Record, is_accepted: bool) -> None:
     if is_accepted:
-        flow["logged_in"] = 1
+        flow["logged_in"], flow["login_accepted"] = 1, True
         flow["guest_login"] |= session["user"] & GUEST_USER != 0
         flow["host_login"] |= session["user"] & HOST_USER != 0
         flow["root_actions"] += session["user"] & HOST_USER != 0

@@ -36,14 +36,14 @@ class FileSource:
         self._data = np.empty(LARGEST_RECORD + READ_BYTES, np.uint8)
         self._frames = np.zeros(batch_frames, FRAME)
         self.failures = self.bytes_read = 0
-        self._paths = [file for path in paths for file in self._files_in(path)]
+        self.paths = [file for path in paths for file in self._files_in(path)]
         self.current = ""
-        sizes = [Path(path).stat().st_size if os.path.isfile(path) else None for path in self._paths]  # noqa: PTH113
+        sizes = [Path(path).stat().st_size if os.path.isfile(path) else None for path in self.paths]  # noqa: PTH113
         self.total_bytes = None if None in sizes else sum(filter(None, sizes))
 
     def refuse_as_output(self, outputs: Sequence[str]) -> None:
         for output in filter(os.path.isfile, outputs):
-            if any(Path(output).samefile(path) for path in filter(os.path.isfile, self._paths)):
+            if any(Path(output).samefile(path) for path in filter(os.path.isfile, self.paths)):
                 raise UsageError(f"{output} is both an input and the output")
 
     def start(self) -> None:
@@ -54,7 +54,7 @@ class FileSource:
 
     def batches(self) -> Iterator[FrameBatch]:
         # Names do not give the order: tcpdump's cap10 sorts before cap2, and its ring starts anywhere.
-        in_order = sorted(self._paths, key=self._first_time) if len(self._paths) > 1 else self._paths
+        in_order = sorted(self.paths, key=self._first_time) if len(self.paths) > 1 else self.paths
         self.bytes_read = 0
         for self.current in in_order:
             frames_read = 0

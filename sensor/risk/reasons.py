@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from sensor.risk.incidents import Finding
 
 _GUESSING = "{attacker} made {logins} on {victim} port {port}{refusals}"
-_FLOOD = "{victim} got {packets} packets in {flows} flows from {attacker} {span}"
+_FLOOD = "{victim} got {packets} in {flows} from {attacker} {span}"
 _SENTENCES = {
     "host_sweep": "{attacker} tried {hosts}, {hosts_failed:.0%} without an answer",
-    "port_scan": "{attacker} tried {ports} on {victim}, {pair_failed:.0%} refused or unanswered",
+    "port_scan": "{attacker} probed {victim} on {ports}, {pair_failed:.0%} refused or unanswered",
     "web_scan": "{attacker} sent {victim} {channel_requests_2m:.0f} requests, "
     "{channel_errors:.0%} of them failing",
     "beacon": "{attacker} has contacted {victim} port {port} {channel_flows_2h:.0f} times, "
@@ -27,17 +27,19 @@ _SENTENCES = {
     "{dns_name_length:.0f} bytes long on average",
     "icmp_tunnel": "{attacker} and {victim} exchanged {echo_messages:.0f} echoes "
     "whose content keeps changing",
-    "reverse_shell": "{victim} connected to {attacker} port {port} and answered as a shell "
-    "{originator_shell:.0f} times, with no login",
-    "bind_shell": "{victim} port {port} answered {attacker} as a shell "
-    "{responder_shell:.0f} times, with no login",
+    "reverse_shell": "{victim} connected to {attacker} port {port} and gave it a shell with no login",
+    "bind_shell": "{victim} port {port} gave {attacker} a shell with no login",
     "root_shell": "{attacker} has a root shell on {victim} port {port}, "
     "after {channel_flows_2h:.0f} connections",
     "guessed_login": "{attacker} got in to {victim} port {port} after guessing over "
     "{channel_flows_2h:.0f} connections",
-    "anomaly": "{flows} flows from {attacker} to {victim} {span} were far from the baseline",
+    "anomaly": "traffic from {attacker} to {victim} stayed far from the baseline: {flows} {span}",
 }
-_ANY_OTHER = "{flows} flows from {attacker} to {victim} {span} look like {name}"
+_ANY_OTHER = "traffic from {attacker} to {victim} looks like {name}: {flows} {span}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _names(hosts: Sequence[str]) -> str:
@@ -64,8 +66,8 @@ def reason_for(finding: Finding, row: Mapping[str, float], port: int) -> str:
         attacker=_names(finding.attackers),
         victim=_names(finding.victims),
         port=port,
-        flows=f"{case['flows']:,}",
-        packets=f"{case['packets']:,}",
+        flows=counted(case["flows"], "flow"),
+        packets=counted(case["packets"], "packet"),
         span=f"in {max((case['last_us'] - case['first_us']) / 1e6, 1):.0f} s",
         hosts=_lately(row, spread, "hosts"),
         hosts_failed=row["service_failed"],
