@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint model bench
 
 demo: $(VENV)/installed
 	$(BIN)/sensor demo
@@ -14,6 +14,13 @@ lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# These two read the public data in SENSOR_TEST_DATA.
+model: $(VENV)/installed
+	$(BIN)/python -m tests.lab.default_model
+
+bench: $(VENV)/installed
+	$(BIN)/python -m tests.benchmarks.speed $(CAPTURES)
 
 $(VENV)/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv $(VENV)

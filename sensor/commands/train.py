@@ -1,4 +1,4 @@
-"""`sensor train`: fit a model bundle on labelled tables."""
+"""`sensor train`: fit a model bundle on labelled tables or captures."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
@@ -28,7 +28,11 @@ def add_fitting_arguments(parser: ArgumentParser) -> None:
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("tables", type=Path, nargs="+", metavar="TABLE", help="CSV, ARFF or Parquet")
+    parser.add_argument("tables", type=Path, nargs="*", metavar="TABLE", help="CSV, ARFF or Parquet")
+    parser.add_argument(
+        "--pcap", nargs="+", action="extend", metavar="PATH", help="captures, in place of tables"
+    )
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="the attacks in the captures, in TOML")
     parser.add_argument("--output", type=Path, required=True, metavar="BUNDLE")
     parser.add_argument("--recipe", choices=RECIPES, default=RECIPES[0], help="default: %(default)s")
     parser.add_argument("--benign", action="store_true", help="take a table without labels as all benign")
@@ -51,6 +55,28 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    if bool(arguments.tables) == bool(arguments.pcap) or bool(arguments.pcap) != bool(arguments.labels):
+        raise UsageError("give tables, or else captures with --pcap and their attacks with --labels")
+    return _from_captures(arguments) if arguments.pcap else _from_tables(arguments)
+
+
+def _from_captures(arguments: Namespace) -> int:
+    from features.windows import DEFAULT_LONG_WINDOW
+    from models.bundle import save_bundle
+    from sensor.log import log
+    from sensor.training.captures import train_on_captures
+
+    if arguments.recipe != "best" or arguments.false_alarms or arguments.benign:
+        raise UsageError("--recipe, --false-alarms and --benign are for tables; 'sensor features' makes one")
+    check_destination(arguments.output, arguments.labels, *map(Path, arguments.pcap))
+    window = arguments.long_window or DEFAULT_LONG_WINDOW
+    bundle = train_on_captures(arguments.pcap, arguments.labels, window, arguments.seed, arguments.jobs)
+    save_bundle(bundle, arguments.output)
+    log().info(f"wrote {arguments.output}; it knows {', '.join(label.name for label in bundle.labels)}")
+    return 0
+
+
+def _from_tables(arguments: Namespace) -> int:
     from features import EXTRACTOR_VERSION
     from features.windows import DEFAULT_LONG_WINDOW
     from models.bundle import save_bundle

@@ -21,7 +21,7 @@ _KDD = (
 )  # fmt: skip
 _CIC = (
     "Total Fwd Packets", "Total Backward Packets", "Fwd Packet Length Max", "Bwd Packet Length Max",
-    "Packet Length Mean", "act_data_pkt_fwd", "SYN Flag Count", "Idle Max",
+    "Fwd Packet Length Std", "Packet Length Mean", "act_data_pkt_fwd",
 )  # fmt: skip
 _RULES_ONLY = ("originator_shell", "responder_shell", "channel_turns")
 FOREST_COLUMNS = (*_KDD, *_CIC, *(column.name for column in BEHAVIOUR if column.name not in _RULES_ONLY))
@@ -67,7 +67,17 @@ def fit_bundle(
         raise ModelError("no flow matches the labels; check their hosts, times and capture names")
     weights = np.concatenate([_weights(sample) for sample in samples])
     forest = fit_forest(
-        matrix, NAMES, types, weights, use=columns, trees=32, max_depth=22, min_leaf=3, seed=seed, jobs=jobs
+        matrix,
+        NAMES,
+        types,
+        weights,
+        use=columns,
+        trees=32,
+        max_depth=22,
+        min_leaf=3,
+        max_features=0.25,
+        seed=seed,
+        jobs=jobs,
     )
     return assemble(
         name,

@@ -1,0 +1,54 @@
+"""Rebuild the default model from generated traffic and the public captures in SENSOR_TEST_DATA."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from joblib import Parallel, delayed
+
+from features.windows import DEFAULT_LONG_WINDOW
+from models.bundle import DEFAULT_BUNDLE, save_bundle
+from sensor.settings import Settings
+from sensor.training.recipe import fit_bundle
+from sensor.training.samples import sample_rows
+from tests.lab import scenes
+from tests.lab.public import public_captures
+
+ORDINARY_CAPTURES, ATTACK_CAPTURES = 1680, 1000
+_NORMAL_ROWS = 150
+_SETTINGS = Settings(memory_mb=64)
+
+
+def _generated_sample(number):
+    with tempfile.TemporaryDirectory() as folder:
+        path, labels = Path(folder, "scene.pcap"), ()
+        if number < ORDINARY_CAPTURES:
+            scenes.ordinary_capture(path, number)
+        else:
+            labels = scenes.attack_capture(path, number - ORDINARY_CAPTURES)
+        return sample_rows([str(path)], labels, _SETTINGS, _NORMAL_ROWS)
+
+
+def generated_samples():
+    return Parallel(-1)(map(delayed(_generated_sample), range(ORDINARY_CAPTURES + ATTACK_CAPTURES)))
+
+
+def public_samples(captures):
+    return [sample_rows([str(capture.path)], capture.attacks, _SETTINGS) for capture in captures]
+
+
+def fit(samples, **options):
+    return fit_bundle("default", samples, long_window=DEFAULT_LONG_WINDOW, **options)
+
+
+def main():
+    captures = public_captures(os.environ["SENSOR_TEST_DATA"], "benign", "attacks")
+    sources = ["generated traffic", *sorted({f"github.com/{capture.repository}" for capture in captures})]
+    quality = {"method": "docs/detection.md has figures for this recipe, on sources left out of its training"}
+    bundle = fit(generated_samples() + public_samples(captures), sources=sources, quality=quality)
+    save_bundle(bundle, DEFAULT_BUNDLE)
+    print(f"wrote {DEFAULT_BUNDLE}, version {bundle.version}")
+
+
+if __name__ == "__main__":
+    main()
