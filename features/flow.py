@@ -50,6 +50,7 @@ SIDE = np.dtype(
         ("last_window", "u2"),
         ("least_header", "u1"),
         ("flags_seen", "u1"),
+        ("copies", "u1"),  # datagrams in a row that looked like mirrored ones
         ("has_sequence", "?"),
     ],
     align=True,

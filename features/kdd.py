@@ -22,7 +22,9 @@ def service_of(flow: Record, originator: Record, responder: Record) -> int:
     if protocol in (TCP, UDP):
         return _SERVICE_TABLE[TCP_ROW if protocol == TCP else UDP_ROW, responder["port"]]
     if is_icmp(protocol):
-        message = originator["port"] << 8 | responder["port"]
+        # Replies that nobody asked for, as in a smurf attack, are named after the reply.
+        sender, receiver = (originator, responder) if originator["packets"] else (responder, originator)
+        message = sender["port"] << 8 | receiver["port"]
         return _SERVICE_TABLE[ICMP6_ROW if protocol == ICMP6 else ICMP4_ROW, message]
     return _OTHER_SERVICE
 

@@ -37,9 +37,9 @@ def connection_state(flow: Record, originator: Record, responder: Record) -> int
 
 @helper
 def state_so_far(flow: Record, originator: Record, responder: Record) -> int:
-    """In the data sets S1, S2 and S3 are errors, so a healthy connection that is still open reads SF."""
+    """In the data sets these states are errors, so a healthy connection that is still open reads SF."""
     state = connection_state(flow, originator, responder)
-    return SF if flow["is_established"] and state in (S1, S2, S3) else state
+    return SF if flow["is_established"] and state in (S1, S2, S3, SH) else state
 
 
 @helper

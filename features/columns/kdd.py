@@ -20,7 +20,7 @@ BASIC = (
 CONTENT = (
     Column("hot", "count", "Commands or requests that enter system folders, or build or fetch programs."),
     Column("num_failed_logins", "count", "Logins that the server refused."),
-    Column("logged_in", "0/1", "A login succeeded, a shell answered, or an HTTP or SMTP request was served."),
+    Column("logged_in", "0/1", "A login succeeded, a shell answered, a page was served or mail accepted."),
     Column("num_compromised", "count", "Not-found and permission errors in a shell's output or from FTP."),
     Column("root_shell", "0/1", "A shell showed a root prompt, or `uid=0`."),
     Column("su_attempted", "0/1", "`su`, `sudo`, `doas` or `pkexec` was typed."),

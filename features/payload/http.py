@@ -49,9 +49,9 @@ def read_reply(flow: Record, session: Record, chunk: Bytes) -> None:
     flow["http_replies"] += 1
     flow["http_errors"] += code >= 400
     flow["new_http_errors"] += code >= 400
-    if code != _UNAUTHORIZED:
+    if code < 400:
         flow["logged_in"] = 1
-    elif session["headers"] & CREDENTIALS:
+    elif code == _UNAUTHORIZED and session["headers"] & CREDENTIALS:
         awaited = session["awaits"]
         count_login(flow, session, False)
         session["awaits"] = awaited
@@ -108,11 +108,13 @@ def read_client_line(flow: Record, session: Record, line: Bytes, is_whole: bool)
         flow["new_http_paths"] += flow["http_requests"] > 1 and flow["http_target"] != target & 0xFFFFFFFF
         flow["http_target"], flow["http_unfinished"] = target & 0xFFFFFFFF, True
         session["awaits"], session["request"], session["headers"] = REQUEST_LINE, 0, 0
+        session["is_form"] = False
     if session["awaits"] == REQUEST_LINE:
         _inspect(flow, session, line)
         session["awaits"] = HEADERS if is_whole else REQUEST_LINE
-    elif _is_form(line):
+    elif session["is_form"] or _is_form(line):
         _inspect(flow, session, line)
+        session["is_form"] = not is_whole  # a long form comes in pieces
 
 
 @helper

@@ -1,14 +1,14 @@
 """Put a direction's bytes together into lines as a terminal would show them, and route each line."""
 
 from features.flow import NEITHER
-from features.jit import Bytes, Record, helper
+from features.jit import Bytes, Record, Records, helper
 from features.octets import u8
 from features.payload import http, logins, terminal
 from features.payload.session import HTTP, LINE_BYTES, MAIL_OR_FTP, NOTHING, TERMINAL, UNDECIDED
 
 _TEXT, _AFTER_RETURN, _TELNET, _OPTION, _SUBOPTION, _SUBOPTION_TELNET, _ESCAPE, _CONTROL, _TITLE = range(9)
 TELNET_COMMAND, _SUBOPTION_START, _SUBOPTION_END, FIRST_NEGOTIATION = 255, 250, 240, 251
-_NUL, _BELL, _BACKSPACE, _TAB, _NEWLINE, _RETURN, _KILL_LINE, _ESC, _DELETE = b"\0\a\b\t\n\r\x15\x1b\x7f"
+_INTERRUPT, _BACKSPACE, _TAB, _NEWLINE, _RETURN, _KILL_LINE, _ESC, _DELETE = b"\x03\b\t\n\r\x15\x1b\x7f"
 _SPACE, _OPEN_BRACKET, _CLOSE_BRACKET = b" []"
 # A person's command or a shell's prompt is short; a piece of a document fills its segment.
 _SHORT_CHUNK = 400
@@ -38,8 +38,10 @@ def _next_mode(mode: int, byte: int) -> int:
 def _next_line(stream: Record, line: Bytes, chunk: Bytes, at: int) -> tuple[int, bool]:
     """Add to the line until it ends or is full. Returns how far that was, and whether it ended."""
     length, mode, has_ended = stream["line"], stream["mode"], False
-    while at < len(chunk) and length < LINE_BYTES and not has_ended:
+    while at < len(chunk) and not has_ended:
         byte = u8(chunk, at)
+        if length == LINE_BYTES and byte not in (_RETURN, _NEWLINE):
+            break
         at += 1
         if mode > _AFTER_RETURN:
             mode = _next_mode(mode, byte)
@@ -54,8 +56,10 @@ def _next_line(stream: Record, line: Bytes, chunk: Bytes, at: int) -> tuple[int,
             if byte == _TAB:
                 line[length] = _SPACE
                 length += 1
-            elif byte in (_BACKSPACE, _DELETE, _KILL_LINE):
-                length = 0 if byte == _KILL_LINE else max(length - 1, 0)
+            elif byte in (_BACKSPACE, _DELETE):
+                length = max(length - 1, 0)
+            elif byte in (_KILL_LINE, _INTERRUPT):
+                length = 0
     stream["line"], stream["mode"] = length, mode
     return at, has_ended
 
@@ -87,16 +91,26 @@ def _route(flow: Record, session: Record, direction: int, line: Bytes, is_whole:
 
 
 @helper
+def _is_echo(streams: Records, lines: Bytes, direction: int) -> bool:
+    """Whether this side's unfinished line ends with the key that the other has just typed."""
+    shown, typed = streams[direction]["line"], streams[1 - direction]["line"]
+    return typed > 0 and lines[direction, shown - 1] == lines[1 - direction, typed - 1]
+
+
+@helper
 def read_chunk(
-    flow: Record, session: Record, stream: Record, direction: int, line: Bytes, chunk: Bytes
+    flow: Record, session: Record, streams: Records, direction: int, lines: Bytes, chunk: Bytes
 ) -> None:
     """Read the next bytes of one direction."""
+    stream, line = streams[direction], lines[direction]
     if session["kind"] in (UNDECIDED, HTTP) and http.is_reply(chunk):
         session["kind"], session["client"] = HTTP, 1 - direction
         session["scanned"] += 16
         http.read_reply(flow, session, chunk)
     if session["kind"] == HTTP and direction != session["client"]:
         return
+    if session["kind"] == HTTP and session["awaits"] == NOTHING and http.starts_with_method(chunk):
+        stream["line"], stream["mode"] = 0, _TEXT  # what is left of a body is no part of this request
     session["scanned"] += len(chunk)
     # A long greeting comes at the very start, where a document's middle is less likely.
     is_short = len(chunk) <= _SHORT_CHUNK
@@ -113,8 +127,9 @@ def read_chunk(
             _route(flow, session, direction, text, has_ended)
             stream["line"] = 0
     is_output = session["kind"] == TERMINAL and direction != session["client"]
-    if stream["line"] and (is_output or (session["kind"] == UNDECIDED and is_short)):  # noqa: SIM102
-        if terminal.read_prompt(flow, session, direction, line[: stream["line"]]):
+    if stream["line"] and (is_output or (session["kind"] == UNDECIDED and is_short)):
+        text = line[: stream["line"]]
+        if not _is_echo(streams, lines, direction) and terminal.read_prompt(flow, session, direction, text):
             stream["line"] = 0
     if session["kind"] == TERMINAL:
         flow["typist"] = session["client"]

@@ -6,11 +6,20 @@ from features.octets import u8
 from features.payload import words
 from features.payload.http import status_code
 from features.payload.phrases import phrases_in
-from features.payload.session import FINISHED, MAIL_BODY, NOTHING, SECRET, VERDICT, count_login, count_paths
+from features.payload.session import (
+    ANSWER,
+    FINISHED,
+    MAIL_BODY,
+    NOTHING,
+    SECRET,
+    VERDICT,
+    count_login,
+    count_paths,
+)
 from features.payload.words import next_word
 
 _READY, _FTP_LOGGED_IN, _SMTP_LOGGED_IN, _DONE, _SMTP_CHALLENGE, _SEND_MAIL = 220, 230, 235, 250, 334, 354
-_FTP_REFUSED, _SMTP_REFUSED, _UNAVAILABLE = 530, 535, 550
+_WANTS_PASSWORD, _FTP_REFUSED, _SMTP_REFUSED, _UNAVAILABLE = 331, 530, 535, 550
 _STAR, _PLUS, _DASH, _DOT, _SPACE = b"*+-. "
 
 
@@ -44,12 +53,15 @@ def read_command(flow: Record, session: Record, line: Bytes) -> None:
         # POP3 answers the name with +OK too, and that is no verdict.
         session["early_replies"] += not verb & words.PASSWORD
     elif verb & words.AUTHENTICATES:
-        # Without a mechanism it only asks for the list of them.
-        session["awaits"] = VERDICT if len(line) > len("AUTH ") else NOTHING
+        # Without a mechanism it only asks for the list of them. FTP servers without TLS answer 530.
+        is_login = len(line) > len("AUTH ") and not argument & words.SECURITY
+        session["awaits"] = VERDICT if is_login else NOTHING
     elif argument & words.IMAP_LOGIN and not verb:
         session["awaits"], session["user"] = VERDICT, next_word(line, end)[0]
     elif verb & words.MAIL_HELLO:
         session["is_smtp"] = True
+    elif verb & words.SENDER:
+        session["awaits"] = ANSWER
     elif not session["is_smtp"]:
         flow["files_created"] += verb & words.UPLOADS != 0
         flow["outbound_commands"] += verb & words.SITE != 0 and argument & words.EXEC != 0
@@ -66,8 +78,10 @@ def _read_numbered_reply(flow: Record, session: Record, code: int) -> None:
             count_login(flow, session, False)
     elif code in (_SEND_MAIL, _SMTP_CHALLENGE):
         session["awaits"] = MAIL_BODY if code == _SEND_MAIL else SECRET
-    elif code == _DONE and session["is_smtp"]:
-        flow["logged_in"] = 1
+    elif code == _WANTS_PASSWORD:  # the client may have sent several tries ahead
+        session["awaits"] = VERDICT
+    elif code == _DONE and session["awaits"] == ANSWER:  # anybody's greeting gets a 250, so only mail counts
+        flow["logged_in"], session["awaits"] = 1, NOTHING
     elif code == _UNAVAILABLE and not session["is_smtp"]:
         flow["errors_shown"] += 1
     elif code >= 500:

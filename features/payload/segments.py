@@ -1,6 +1,8 @@
 """TCP payload: decide whether it is text, and feed it to the line reader in order, each byte once."""
 
-from features.flow import BINARY, CUT, ENCRYPTED, NO_PAYLOAD, READ
+import numpy as np
+
+from features.flow import BINARY, CUT, ENCRYPTED, NO_PAYLOAD, READ, TOTAL
 from features.jit import Bytes, Record, helper
 from features.octets import copy_bytes, u8, u32
 from features.payload.lines import FIRST_NEGOTIATION, TELNET_COMMAND, read_chunk
@@ -8,6 +10,7 @@ from features.payload.session import (
     BYTE_CAP,
     FINISHED,
     HELD_BYTES,
+    HELD_PIECES,
     HTTP,
     SessionPool,
     close_session,
@@ -19,7 +22,7 @@ _SSH_BANNER = int.from_bytes(b"SSH-")
 _SAMPLE_BYTES = 32
 # Text may follow a binary preamble, as a shell follows its loader.
 SECOND_LOOKS = 8
-_WORD = 0xFFFFFFFF
+_WORD, _FARTHEST = 0xFFFFFFFF, 0x7FFFFFFF
 
 
 @helper
@@ -74,37 +77,67 @@ def _read_in_order(pool: SessionPool, flow: Record, direction: int, chunk: Bytes
         flow["payload"], session["kind"] = ENCRYPTED, FINISHED
         return
     room = BYTE_CAP - session["scanned"]
-    read_chunk(flow, session, stream, direction, pool.lines[flow["session"], direction], chunk[:room])
+    read_chunk(
+        flow, session, pool.streams[flow["session"]], direction, pool.lines[flow["session"]], chunk[:room]
+    )
     if session["scanned"] >= BYTE_CAP:
         flow["payload"], session["kind"] = CUT, FINISHED
 
 
 @helper
 def _hold(stream: Record, held: Bytes, payload: Bytes, sequence: int) -> bool:
-    """Keep a segment that came ahead of a hole, if it fits onto what is already kept."""
-    if not stream["held"]:
-        stream["held_sequence"] = sequence
-    place = sequence_distance(stream["held_sequence"], sequence)
-    if not 0 <= place <= stream["held"] or place + len(payload) > HELD_BYTES:
+    """Keep a segment that came ahead of a hole, if there is room."""
+    count, at = stream["held"], stream["held_bytes"] if stream["held"] else 0
+    piece = count
+    for other in range(count):
+        place = sequence_distance(stream["piece_sequence"][other], sequence)
+        if place >= 0 and place + len(payload) <= stream["piece_bytes"][other]:
+            return True
+        if place == stream["piece_bytes"][other] and stream["piece_at"][other] + place == at:
+            piece = other
+    if piece == HELD_PIECES or at + len(payload) > HELD_BYTES:
         return False
-    copy_bytes(payload, 0, held, place, len(payload))
-    stream["held"] = max(stream["held"], place + len(payload))
+    if piece == count:
+        stream["piece_sequence"][piece], stream["piece_at"][piece] = sequence, at
+        stream["piece_bytes"][piece], stream["held"] = 0, count + 1
+    copy_bytes(payload, 0, held, at, len(payload))
+    stream["piece_bytes"][piece] += len(payload)
+    stream["held_bytes"] = at + len(payload)
     return True
 
 
 @helper
-def _read_held(pool: SessionPool, flow: Record, direction: int) -> None:
+def _read_held(pool: SessionPool, flow: Record, direction: int, lost_until: int) -> None:
+    """Read the held pieces whose turn has come, giving up on holes before `lost_until`."""
     stream = pool.streams[flow["session"], direction]
-    chunk, stream["held"] = pool.held[flow["session"], direction, : stream["held"]], 0
-    if len(chunk):
-        _read_in_order(pool, flow, direction, chunk, stream["held_sequence"])
+    sequences, places, sizes = stream["piece_sequence"], stream["piece_at"], stream["piece_bytes"]
+    while stream["held"]:
+        first, last = 0, stream["held"] - 1
+        for piece in range(1, last + 1):
+            if sequence_distance(sequences[first], sequences[piece]) < 0:
+                first = piece
+        sequence, at, size = int(np.int64(sequences[first])), places[first], sizes[first]
+        if sequence_distance(stream["expected"], sequence) > 0 > sequence_distance(sequence, lost_until):
+            return
+        sequences[first], places[first], sizes[first] = sequences[last], places[last], sizes[last]
+        stream["held"] = last
+        _read_in_order(pool, flow, direction, pool.held[flow["session"], direction][at : at + size], sequence)
 
 
 @helper
 def finish_session(pool: SessionPool, flow: Record) -> None:
     for direction in range(2):
-        _read_held(pool, flow, direction)
+        _read_held(pool, flow, direction, pool.streams[flow["session"], direction]["expected"] + _FARTHEST)
     close_session(pool, flow)
+
+
+@helper
+def note_missed_payload(flow: Record, originator: Record, responder: Record) -> None:
+    """A hole with nothing after it shows only in the number of the FIN."""
+    if flow["payload"] == READ and originator["unique_bytes"] > originator["sizes"][TOTAL]:
+        flow["payload"] = CUT
+    if flow["payload"] == NO_PAYLOAD and originator["unique_bytes"] + responder["unique_bytes"]:
+        flow["payload"] = CUT
 
 
 @helper
@@ -124,15 +157,13 @@ def scan_segment(
     ahead = sequence_distance(stream["expected"], sequence)
     if session["kind"] == HTTP and direction != session["client"] and ahead > 0:
         stream["expected"], ahead = sequence, 0  # only status lines are read, so holes do not matter
-    if ahead > 0 and len(payload) == size:
-        if _hold(stream, pool.held[flow["session"], direction], payload, sequence):
-            return
-        ahead = sequence_distance(stream["held_sequence"], sequence)
     if ahead > 0:
-        _read_held(pool, flow, direction)
+        if len(payload) == size and _hold(stream, pool.held[flow["session"], direction], payload, sequence):
+            return
+        _read_held(pool, flow, direction, sequence)
     _read_in_order(pool, flow, direction, payload, sequence)
-    if stream["held"] and sequence_distance(stream["expected"], stream["held_sequence"]) <= 0:
-        _read_held(pool, flow, direction)
+    if stream["held"]:
+        _read_held(pool, flow, direction, stream["expected"])
     if session["kind"] == FINISHED:
         close_session(pool, flow)
 
@@ -140,6 +171,5 @@ def scan_segment(
 @helper
 def note_acknowledgement(pool: SessionPool, flow: Record, direction: int, acknowledged: int) -> None:
     """A hole that the receiver has acknowledged was lost by the capture, and will never be resent."""
-    stream = pool.streams[flow["session"], direction]
-    if stream["held"] and sequence_distance(stream["held_sequence"], acknowledged) > 0:
-        _read_held(pool, flow, direction)
+    if pool.streams[flow["session"], direction]["held"]:
+        _read_held(pool, flow, direction, int(np.int64(acknowledged)))

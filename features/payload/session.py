@@ -12,19 +12,25 @@ from features.payload.words import GUEST_USER, HOST_USER
 BYTE_CAP = 60_000
 LINE_BYTES = 512
 HELD_BYTES = 2048
+HELD_PIECES = 6
 
 UNDECIDED, HTTP, MAIL_OR_FTP, TERMINAL, FINISHED = range(5)
 NOTHING, USER_NAME, SECRET, VERDICT, ANSWER, MAIL_BODY, HEADERS, REQUEST_LINE = range(8)
 
 SESSION = np.dtype(
     [(name, "i8") for name in ("kind", "client", "awaits", "user", "scanned", "early_replies", "request")]
-    + [(name, "?") for name in ("is_root", "has_login", "is_smtp", "client_spoke")]
+    + [(name, "?") for name in ("is_root", "has_login", "is_smtp", "client_spoke", "is_form")]
     + [("headers", "i8")],
     align=True,
 )
 # One direction of a session.
 STREAM = np.dtype(
-    [(name, "i8") for name in ("has_started", "expected", "held_sequence", "held", "line", "mode")]
+    [(name, "i8") for name in ("has_started", "expected", "held", "held_bytes", "line", "mode")]
+    + [
+        ("piece_sequence", "u4", HELD_PIECES),
+        ("piece_at", "i2", HELD_PIECES),
+        ("piece_bytes", "i2", HELD_PIECES),
+    ]
 )
 BYTES_PER_SESSION = SESSION.itemsize + 2 * (STREAM.itemsize + LINE_BYTES + HELD_BYTES)
 

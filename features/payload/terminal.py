@@ -36,7 +36,7 @@ def is_command(line: Bytes) -> bool:
 @helper
 def read_typed_line(flow: Record, session: Record, line: Bytes) -> None:
     if session["awaits"] == USER_NAME:
-        session["user"], session["awaits"] = next_word(line, 0)[0], VERDICT
+        session["user"], session["awaits"] = next_word(line, 0)[0], VERDICT if len(line) else NOTHING
         return
     if session["awaits"] == SECRET:
         session["awaits"] = VERDICT
@@ -93,6 +93,8 @@ def _prompt_sign(line: Bytes, found: int, is_terminal: bool) -> int:
     if len(line) == has_space:
         return 0
     sign = u8(line, len(line) - 1 - has_space)
+    if len(line) > 1 + has_space and u8(line, len(line) - 2 - has_space) == sign == _HASH:
+        return 0  # a banner's frame, or a progress bar
     if sign == _GREATER:
         return sign if is_terminal or found & phrases.WINDOWS_PATH else 0
     if sign in (_DOLLAR, _HASH):
@@ -108,6 +110,8 @@ def read_prompt(flow: Record, session: Record, direction: int, line: Bytes) -> b
     found = phrases_in(line, False)
     sign = _prompt_sign(line, found, session["kind"] != UNDECIDED)
     if found & (phrases.ASKS_USER | phrases.ASKS_PASSWORD) and not found & phrases.LOGIN_ACCEPTED:
+        if found & phrases.ASKS_USER and session["awaits"] == VERDICT:  # a refusal, in whatever words
+            count_login(flow, session, False)
         session["has_login"] |= not flow["logged_in"]
         session["awaits"] = USER_NAME if found & phrases.ASKS_USER else SECRET
     elif sign:

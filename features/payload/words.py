@@ -8,8 +8,8 @@ from features.octets import u8
 (
     COMMAND, CREATES, BUILDS, ELEVATES, SHELL_NAME, METHOD, UPLOADS, USER, PASSWORD, AUTHENTICATES,
     IMAP_LOGIN, MAIL_HELLO, SITE, EXEC, HOST_USER, GUEST_USER, ACCEPTED, REFUSED, CREDENTIALS, SCHEME,
-    HOST, AGENT, LANGUAGE,
-) = (1 << bit for bit in range(23))  # fmt: skip
+    HOST, AGENT, LANGUAGE, SECURITY, SENDER,
+) = (1 << bit for bit in range(25))  # fmt: skip
 
 _WORDS = {
     COMMAND: "ls id pwd whoami uname cat cd ps w who hostname ifconfig ip netstat ss env df du free top "
@@ -27,6 +27,8 @@ _WORDS = {
     PASSWORD: "pass",
     USER | PASSWORD: "apop",
     AUTHENTICATES: "auth",
+    SECURITY: "tls ssl tls-c tls-p gssapi kerberos_v4",
+    SENDER: "mail",
     IMAP_LOGIN: "login authenticate",
     MAIL_HELLO: "helo ehlo lhlo",
     SITE: "site",

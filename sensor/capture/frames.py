@@ -9,6 +9,7 @@ from features.jit import Bytes, Records
 
 # Link types, as numbered at tcpdump.org/linktypes.html.
 LINK_NULL, LINK_ETHERNET, LINK_PPP, LINK_PPP_HDLC, LINK_RAW, LINK_LOOP = 0, 1, 9, 50, 101, 108
+LINK_CISCO_HDLC = 104
 LINK_COOKED, LINK_IPV4, LINK_IPV6, LINK_NFLOG, LINK_COOKED2 = 113, 228, 229, 239, 276
 # What some systems wrote for raw IP before the number was agreed.
 LINK_RAW_OLD, LINK_RAW_OPENBSD = 12, 14

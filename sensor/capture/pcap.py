@@ -15,13 +15,13 @@ MOST_INTERFACES = 4096
 
 # Magic number: (parts of a second, size of a record's header).
 _PCAP_MAGICS = {0xA1B2C3D4: (10**6, 16), 0xA1B23C4D: (10**9, 16), 0xA1B2CD34: (10**6, 24)}
-_PCAP_HEADER = 24
+_PCAP_HEADER, _MAGIC_START = 24, 0xA1B2
 _SECTION, _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _PACKET = 0x0A0D0D0A, 1, 2, 3, 6
 _RESOLUTION_OPTION, _OFFSET_OPTION = 9, 14
 _DESCRIPTION = np.dtype([("link", "i8"), ("snap_length", "i8"), ("per_second", "u8"), ("offset_s", "i8")])
 
 # Why a kernel stopped.
-_NEEDS_MORE, _AT_DESCRIPTION, _BAD_LENGTH, _BAD_INTERFACE = range(4)
+_NEEDS_MORE, _AT_DESCRIPTION, _BAD_LENGTH, _BAD_INTERFACE, _ZEROS = range(5)
 
 
 class DamagedCapture(Exception):
@@ -47,12 +47,15 @@ def _index_pcap(
             return at, count, _BAD_LENGTH
         if at + header + captured > len(data):
             break
+        seconds, length = u32_ordered(data, at, big_endian), u32_ordered(data, at + 12, big_endian)
+        if not captured and not length and (not seconds or seconds >> 16 == _MAGIC_START):
+            return at, count, _AT_DESCRIPTION if seconds else _ZEROS
         frame = frames[count]
         part = u32_ordered(data, at + 4, big_endian)
         microseconds = part if per_second == SECOND else part // 1000
-        frame["time_us"] = u32_ordered(data, at, big_endian) * SECOND + microseconds
+        frame["time_us"] = seconds * SECOND + microseconds
         frame["start"], frame["captured"] = at + header, captured
-        frame["length"] = max(u32_ordered(data, at + 12, big_endian), captured)
+        frame["length"] = max(length, captured)
         frame["link"], frame["interface"] = link, 0
         at += header + captured
         count += 1
@@ -60,33 +63,41 @@ def _index_pcap(
 
 
 class Pcap:
-    def __init__(self, big_endian: bool, magic: int) -> None:
+    def __init__(self, big_endian: bool) -> None:
         self._big_endian = big_endian
-        self._per_second, self._record_header = _PCAP_MAGICS[magic]
-        self._link: int | None = None
+        self._layout: tuple[int, int, int] | None = None
 
     def index(self, data: Bytes, at: int, frames: Records) -> tuple[int, int]:
-        if self._link is None:
-            if len(data) - at < _PCAP_HEADER:
-                return at, 0
-            # The upper half of the field describes the frames' checksums.
-            self._link = u32_ordered(data, at + 20, self._big_endian) & 0xFFFF
-            return at + _PCAP_HEADER, 0
-        end, count, stop = _index_pcap(
-            data, at, frames, self._big_endian, self._per_second, self._record_header, self._link
-        )
-        if stop == _BAD_LENGTH and end == at:
-            raise DamagedCapture(f"damaged: a packet claims more than {LARGEST_RECORD >> 20} MiB")
-        return end, count
+        if self._layout is None:
+            return at + self._read_header(data[at:]), 0
+        end, count, stop = _index_pcap(data, at, frames, self._big_endian, *self._layout)
+        if end > at or stop == _NEEDS_MORE:
+            return end, count
+        if stop == _AT_DESCRIPTION:  # files joined end to end, as by `zcat *.pcap.gz`
+            return at + self._read_header(data[at:]), 0
+        if stop == _ZEROS:  # what a power cut leaves
+            raise DamagedCapture("damaged: zeros where a packet should be")
+        raise DamagedCapture(f"damaged: a packet claims more than {LARGEST_RECORD >> 20} MiB")
+
+    def _read_header(self, rest: Bytes) -> int:
+        """Returns the header's size, or 0 if it is not all there yet."""
+        if len(rest) < _PCAP_HEADER:
+            return 0
+        magic, link = (u32_ordered(rest, at, self._big_endian) for at in (0, 20))
+        if magic not in _PCAP_MAGICS:
+            raise DamagedCapture("damaged: a packet has no length")
+        # The upper half of the link field describes the frames' checksums.
+        self._layout = (*_PCAP_MAGICS[magic], link & 0xFFFF)
+        return _PCAP_HEADER
 
 
 @helper
 def _block_time(high: int, low: int, interface: Record) -> int:
     units, per_second = np.uint64(high << 32 | low), interface["per_second"]
-    seconds = np.int64(min(units // per_second, np.uint64(LATEST_TIME_S))) + interface["offset_s"]
+    seconds = np.int64(min(units // per_second, np.uint64(2 * LATEST_TIME_S))) + interface["offset_s"]
     # The tiny addition keeps a whole number of microseconds from rounding down.
     microseconds = int(float(units % per_second) * SECOND / float(per_second) + 1e-6)
-    return min(max(int(seconds), 0), LATEST_TIME_S - 1) * SECOND + microseconds
+    return int(seconds) * SECOND + microseconds if 0 <= seconds < LATEST_TIME_S else NO_TIME
 
 
 @helper
@@ -127,6 +138,8 @@ def _index_pcapng(
             return at, count, _BAD_LENGTH
         if at + size > len(data):
             break
+        if u32_ordered(data, at + size - 4, big_endian) != size:
+            return at, count, _BAD_LENGTH
         if kind in (_PACKET, _SIMPLE_PACKET, _OLD_PACKET):
             stop = _read_packet_block(data[at : at + size], kind, big_endian, interfaces, frames[count])
             if stop != _NEEDS_MORE:
@@ -195,5 +208,5 @@ def format_of(magic: bytes) -> Format:
         return Pcapng()
     for big_endian, number in ((True, int.from_bytes(magic)), (False, int.from_bytes(magic, "little"))):
         if number in _PCAP_MAGICS:
-            return Pcap(big_endian, number)
+            return Pcap(big_endian)
     raise DamagedCapture("not a pcap or pcapng capture")

@@ -23,11 +23,11 @@ def advance(clock: Record, stamp_us: int) -> None:
     if not clock["has_started"]:
         clock["now_us"], clock["has_started"] = stamp_us, 1
     step = stamp_us - clock["skew_us"] - clock["now_us"]
-    if not -REORDER_US <= step <= _RETURN_US:
+    if abs(step) > REORDER_US:
         # Interfaces whose clocks disagree alternate between two time lines. Taking each return
         # to the later one as time gone by would end every flow, again and again.
         other_step = stamp_us - clock["other_skew_us"] - clock["now_us"]
-        if -REORDER_US <= other_step <= _RETURN_US:
+        if -REORDER_US <= other_step <= _RETURN_US and (step < 0 or other_step < step):
             step = other_step
             clock["skew_us"], clock["other_skew_us"] = clock["other_skew_us"], clock["skew_us"]
         elif step < 0 or step > LONGEST_STEP_US:

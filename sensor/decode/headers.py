@@ -42,7 +42,9 @@ def read_ip(frame: Bytes, at: int, wire_end: int, packet: Record) -> int:
         if at + 40 > len(frame):
             return CUT_IP_HEADER
         header, total = 40, u16(frame, at + 4)
-        total += header if total else 0
+        # Only what can be offloaded may leave its length out. Any other packet is just empty.
+        if total or u8(frame, at + 6) not in (TCP, UDP, _HOP_BY_HOP):
+            total += header
         packet["source_high"], packet["source_low"] = i64(frame, at + 8), i64(frame, at + 16)
         packet["destination_high"], packet["destination_low"] = i64(frame, at + 24), i64(frame, at + 32)
         packet["protocol"], packet["ip_id"] = u8(frame, at + 6), 0

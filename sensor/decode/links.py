@@ -12,7 +12,7 @@ IPV4, IPV6, ETHERNET, PPP, ERSPAN2, ERSPAN3 = 0x0800, 0x86DD, 0x6558, 0x880B, 0x
 VLAN_TAGS = (0x8100, 0x88A8, 0x9100)
 _MPLS, _MPLS_MULTICAST, _PPPOE = 0x8847, 0x8848, 0x8864
 _BACKBONE_BRIDGE, _FABRIC_PATH, _VN_TAG = 0x88E7, 0x8903, 0x8926
-RAW_IP, _COOKED, _COOKED2, _LOOPBACK, _NFLOG, NO_LAYER, _CUT = range(0x10000, 0x10007)
+RAW_IP, _COOKED, _COOKED2, _LOOPBACK, _NFLOG, _CISCO_HDLC, NO_LAYER, _CUT = range(0x10000, 0x10008)
 _LONGEST_802_3 = 1500
 _NFLOG_PAYLOAD = 9
 MOST_LAYERS = 16
@@ -32,6 +32,8 @@ def first_layer(link: int) -> int:
         return _LOOPBACK
     if link in (frames.LINK_PPP, frames.LINK_PPP_HDLC):
         return PPP
+    if link == frames.LINK_CISCO_HDLC:
+        return _CISCO_HDLC
     return _NFLOG if link == frames.LINK_NFLOG else NO_LAYER
 
 
@@ -83,7 +85,7 @@ def _after_nflog(frame: Bytes, at: int) -> tuple[int, int]:
 
 @helper
 def _next_layer(frame: Bytes, at: int, layer: int) -> tuple[int, int]:
-    if layer in VLAN_TAGS:
+    if layer in VLAN_TAGS or layer == _CISCO_HDLC:
         return _typed_header(frame, at, 4, 2)
     if layer in (_COOKED, _COOKED2):
         return _typed_header(frame, at, 16, 14) if layer == _COOKED else _typed_header(frame, at, 20, 0)

@@ -1,4 +1,4 @@
-"""The flow table. Its records leave in order of time, then of flow number."""
+"""The flow table. Its records leave in order of time; those that fall due together, by flow number."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -28,13 +28,26 @@ from features.jit import Bytes, Record, Records, helper, kernel
 from features.keyed import NO_SLOT, KeyedTable
 from features.meter import count_packet
 from features.payload.datagrams import scan_datagram
-from features.payload.segments import SECOND_LOOKS, finish_session, note_acknowledgement, scan_segment
+from features.payload.segments import (
+    SECOND_LOOKS,
+    finish_session,
+    note_acknowledgement,
+    note_missed_payload,
+    scan_segment,
+)
 from features.payload.session import SessionPool, session_pool
-from features.protocols import ACK, RST, SYN, TCP
+from features.protocols import ACK, FIN, RST, TCP
 from sensor.decode.decoder import PacketBatch
 from sensor.flows.direction import direction_of, first_direction, flow_key
 from sensor.flows.lifetime import FIRST_RECORD_US, expiry_us, next_checkpoint_us
-from sensor.flows.transport import follow_datagram, follow_tcp, is_closed, reuses_ports
+from sensor.flows.transport import (
+    expected_sequence,
+    first_sequence,
+    follow_datagram,
+    follow_tcp,
+    is_closed,
+    reuses_ports,
+)
 from sensor.timers import (
     BYTES_PER_TIMER,
     NEVER,
@@ -48,7 +61,8 @@ from sensor.timers import (
 )
 
 BYTES_PER_FLOW = FLOW.itemsize + 2 * SIDE.itemsize + keyed.BYTES_PER_SLOT + BYTES_PER_TIMER
-_UNANSWERED = 0  # the chain of such flows, oldest first
+# The chains: unanswered flows by age, and the others by how long ago they last had news.
+_UNANSWERED, _ANSWERED = 0, 1
 _COUNTS = np.dtype([(name, "i8") for name in ("started", "finished", "evicted", "records")])
 
 
@@ -78,7 +92,10 @@ def _eviction_choice(state: _State) -> int:
     # When unanswered flows are this few, they are handshakes in progress rather than a flood.
     if 16 * keyed.chain_length(state.keys, _UNANSWERED) > len(state.flows):
         return keyed.oldest_in_chain(state.keys, _UNANSWERED)
-    return next_slot(state.pending)
+    slot = next_slot(state.pending)
+    if is_closed(state.flows[slot], state.sides[slot, ORIGINATOR], state.sides[slot, RESPONDER]):
+        return slot
+    return keyed.oldest_in_chain(state.keys, _ANSWERED)
 
 
 @helper
@@ -117,8 +134,8 @@ def _follow(
         if follow_datagram(flow, side, other, packet, payload) and size:
             scan_datagram(flow, side, other, payload, size, packet["sequence"])
         return
-    sequence = (packet["sequence"] + (flags & SYN != 0)) & 0xFFFFFFFF
-    expected = int(np.int64(side["next_sequence"])) if side["has_sequence"] else sequence
+    sequence = first_sequence(packet)
+    expected = expected_sequence(side, sequence)
     follow_tcp(flow, side, other, direction, packet)
     if flow["session"] and flags & ACK:
         note_acknowledgement(pool, flow, 1 - direction, packet["acknowledgement"])
@@ -145,12 +162,11 @@ def _replace(state: _State, slot: int, now: int) -> None:
 
 
 @helper
-def _finish(state: _State, pool: SessionPool, slot: int, reason: int) -> None:
+def _finish(state: _State, slot: int, reason: int) -> None:
     flow = state.flows[slot]
     has_closed = is_closed(flow, state.sides[slot, ORIGINATOR], state.sides[slot, RESPONDER])
     flow["end_reason"] = CLOSED if has_closed else reason
-    if flow["session"]:
-        finish_session(pool, flow)
+    note_missed_payload(flow, state.sides[slot, ORIGINATOR], state.sides[slot, RESPONDER])
     stop_timer(state.pending, slot)
     keyed.remove(state.keys, slot)
     state.counts[0]["finished"] += 1
@@ -162,8 +178,16 @@ def _attend(state: _State, pool: SessionPool, slot: int, now: int, reason: int, 
     flow = state.flows[slot]
     expiry = expiry_us(flow, state.sides[slot, ORIGINATOR], state.sides[slot, RESPONDER])
     reason = REUSED if flow["is_replaced"] else IDLE if expiry <= now else reason
+    # Sessions are few, so one does not linger with its flow once both sides have said all.
+    has_said_all = (
+        state.sides[slot, ORIGINATOR]["flags_seen"] & state.sides[slot, RESPONDER]["flags_seen"] & FIN
+    )
+    if flow["session"] and (reason != STILL_OPEN or has_said_all):
+        finish_session(pool, flow)
     if reason != STILL_OPEN:
-        _finish(state, pool, slot, reason)
+        _finish(state, slot, reason)
+    elif flow["new_packets"] and flow["is_established"]:
+        keyed.append_to_chain(state.keys, slot, _ANSWERED)
     if reason != STILL_OPEN or (flow["new_packets"] and flow["checkpoint_us"] <= now):
         _emit(state, slot, now, output)
     if reason == STILL_OPEN:
@@ -216,7 +240,7 @@ def _track(
                     flow["checkpoint_us"] = max(flow["checkpoint_us"], now + FIRST_RECORD_US)
                 count_packet(flow, side, other, direction, packet)
                 if flow["is_established"] and not was_established:
-                    keyed.unchain(state.keys, slot)
+                    keyed.append_to_chain(state.keys, slot, _ANSWERED)
                 # A timer that is early does no harm, so most packets leave it alone.
                 expiry = expiry_us(flow, state.sides[slot, ORIGINATOR], state.sides[slot, RESPONDER])
                 if min(expiry, flow["checkpoint_us"]) < flow["due_us"]:
