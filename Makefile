@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint model bench
+.PHONY: demo test lint model detection bench
 
 demo: $(VENV)/installed
 	$(BIN)/sensor demo
@@ -15,9 +15,12 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# These two read the public data in SENSOR_TEST_DATA.
+# These three read the public data in SENSOR_TEST_DATA.
 model: $(VENV)/installed
 	$(BIN)/python -m tests.lab.default_model
+
+detection: $(VENV)/installed
+	$(BIN)/python -m tests.benchmarks.detection
 
 bench: $(VENV)/installed
 	$(BIN)/python -m tests.benchmarks.speed $(CAPTURES)

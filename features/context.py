@@ -12,7 +12,17 @@ from features.cic import ratio
 from features.columns.behaviour import HORIZONS_S
 from features.flow import NEITHER, SECOND, STILL_OPEN, source_side
 from features.jit import Record, Records, helper
-from features.keyed import BYTES_PER_SLOT, NO_SLOT, Key, KeyedTable, find, keyed_table, recall
+from features.keyed import (
+    BYTES_PER_SLOT,
+    NO_SLOT,
+    Key,
+    KeyedTable,
+    expect,
+    find,
+    is_full,
+    keyed_table,
+    recall,
+)
 from features.protocols import FIN, TCP, is_icmp
 from features.shape import went_ahead
 
@@ -36,11 +46,11 @@ BYTES_PER_SUBJECT = _SUBJECT.itemsize + BYTES_PER_SLOT
 
 class Context(NamedTuple):
     keys: KeyedTable
-    subjects: Records  # one more than there are slots; the last stays blank
+    subjects: Records  # one per slot, then one for what is not kept, then a blank one
 
 
 def context(capacity: int, seed: int | None) -> Context:
-    return Context(keyed_table(capacity, seed), np.zeros(capacity + 1, _SUBJECT))
+    return Context(keyed_table(capacity, seed), np.zeros(capacity + 2, _SUBJECT))
 
 
 @helper
@@ -59,9 +69,9 @@ def _key(kind: int, flow: Record, source: Record, target: Record) -> Key:
 
 
 @helper
-def _visit(known: Context, key: Key, now: int) -> int:
+def _visit(known: Context, key: Key, now: int, is_kept: bool) -> int:
     """The subject's slot, with its counts faded to `now`."""
-    slot, is_new = recall(known.keys, key)
+    slot, is_new = recall(known.keys, key) if is_kept else (len(known.subjects) - 2, True)
     subject = known.subjects[slot]
     is_new = is_new or now - subject["faded_us"] > _FORGOTTEN_US
     if is_new:
@@ -107,7 +117,9 @@ def _note_sizes(subject: Record, source: Record, target: Record) -> None:
 
 @helper
 def _note_start(channel: Record, start_us: int) -> None:
-    gap_s = (start_us - channel["started_us"]) / SECOND
+    gap_s, channel["started_us"] = (start_us - channel["started_us"]) / SECOND, start_us
+    if channel["is_new"]:
+        return
     if not channel["interval_s"]:
         channel["interval_s"] = channel["jitter_s"] = gap_s
     channel["jitter_s"] += _SMOOTHING * (abs(gap_s - channel["interval_s"]) - channel["jitter_s"])
@@ -159,8 +171,8 @@ def _note_payload(channel: Record, flow: Record) -> None:
 def _fill_domain(row: Record, known: Context, flow: Record, source: Record, target: Record, now: int) -> None:
     row["domain_names_2m"] = row["domain_names_2h"] = row["domain_bytes_2m"] = 0.0
     if flow["dns_domain"]:
-        is_new = known.subjects[_visit(known, _key(_NAME, flow, source, target), now)]["is_new"]
-        domain = known.subjects[_visit(known, _key(_DOMAIN, flow, source, target), now)]
+        is_new = known.subjects[_visit(known, _key(_NAME, flow, source, target), now, True)]["is_new"]
+        domain = known.subjects[_visit(known, _key(_DOMAIN, flow, source, target), now, True)]
         if is_new:
             _add(domain, _NEW, float(flow["dns_new_names"]))
             _add(domain, _VOLUME, float(flow["dns_new_bytes"]))
@@ -178,6 +190,34 @@ def note_silent_end(known: Context, flow: Record, sides: Records) -> None:
 
 
 @helper
+def _fill_service(row: Record, service: Record) -> None:
+    row["service_hosts_5s"], row["service_hosts_2m"], row["service_hosts_2h"] = _horizons(service, _NEW)
+    row["service_failed"] = _share(service, _MINUTES, _FAILED, _NEW)
+    row["service_successes_2h"] = service["counts"][_HOURS, _FLOWS]
+    row["service_brief_2h"] = service["counts"][_HOURS, _BRIEF]
+    row["service_alike"] = _share(service, _HOURS, _ALIKE, _FLOWS)
+
+
+@helper
+def _fill_hosts(row: Record, source: Record, target: Record) -> None:
+    row["source_flows_5s"], row["source_flows_2m"], _ = _horizons(source, _FLOWS)
+    row["source_hosts_5s"], row["source_hosts_2m"], _ = _horizons(source, _NEW)
+    row["source_failed"] = _share(source, _MINUTES, _FAILED, _FLOWS)
+    row["target_flows_5s"], row["target_flows_2m"], _ = _horizons(target, _FLOWS)
+    row["target_sources_5s"], _, row["target_sources_2h"] = _horizons(target, _NEW)
+    row["target_failed"] = _share(target, _SECONDS, _FAILED, _FLOWS)
+    row["target_unanswered_5s"] = target["counts"][_SECONDS, _VOLUME]
+
+
+@helper
+def expect_context(known: Context, flow: Record, sides: Records) -> None:
+    """Start fetching what a coming record will look up."""
+    side = source_side(sides)
+    for kind in range(_TARGET + 1):
+        expect(known.keys, _key(kind, flow, sides[side], sides[1 - side]))
+
+
+@helper
 def fill_context(row: Record, known: Context, flow: Record, sides: Records, was_open: bool) -> bool:
     """Count the record's news and fill in the row. Returns whether the flow is being held open."""
     side = source_side(sides)
@@ -185,69 +225,52 @@ def fill_context(row: Record, known: Context, flow: Record, sides: Records, was_
     # At the end of the input, first records leave early.
     now = max(flow["time_us"], flow["start_us"] + SECOND)
     is_ahead, is_first = went_ahead(flow, sides), flow["records"] == 0
+    is_open = is_ahead and _is_held_open(flow, sides)
     started, failed = 1.0 * is_first, 1.0 * (is_first and not is_ahead)
 
-    channel = known.subjects[_visit(known, _key(_CHANNEL, flow, source, target), now)]
-    is_new = channel["is_new"] != 0
-    new_channel = started * is_new
+    sender = known.subjects[_visit(known, _key(_SOURCE, flow, source, target), now, True)]
+    receiver = known.subjects[_visit(known, _key(_TARGET, flow, source, target), now, True)]
+    # When room is short, a source that may be spoofed gets no more than its own entry until it returns.
+    is_kept = is_ahead or not sender["is_new"] or not is_full(known.keys)
+
+    channel = known.subjects[_visit(known, _key(_CHANNEL, flow, source, target), now, is_kept)]
+    new_channel = started * channel["is_new"]
     if is_first:
-        if not is_new:
-            _note_start(channel, flow["start_us"])
-        channel["started_us"] = flow["start_us"]
+        _note_start(channel, flow["start_us"])
         _note_sizes(channel, source, target)
         _add(channel, _FLOWS, 1.0)
         _add(channel, _FAILED, failed)
         _add(channel, _EMPTY, 1.0 * (flow["first_speaker"] == NEITHER))
-    is_open = is_ahead and _is_held_open(flow, sides)
     row["channel_turns"] = ratio(float(flow["turns"]), channel["turns"])
     _note_outcome(channel, flow, is_open, was_open)
     _note_payload(channel, flow)
     _fill_channel(row, channel)
 
-    pair = known.subjects[_visit(known, _key(_PAIR, flow, source, target), now)]
-    is_new = pair["is_new"] != 0
-    new_pair = started * is_new
+    pair = known.subjects[_visit(known, _key(_PAIR, flow, source, target), now, is_kept)]
+    new_pair = started * pair["is_new"]
     _add(pair, _NEW, new_channel)
     _add(pair, _FAILED, new_channel * failed)
     row["pair_ports_5s"], row["pair_ports_2m"], row["pair_ports_2h"] = _horizons(pair, _NEW)
     row["pair_failed"] = _share(pair, _HOURS, _FAILED, _NEW)
 
-    subnet = known.subjects[_visit(known, _key(_SUBNET, flow, source, target), now)]
+    subnet = known.subjects[_visit(known, _key(_SUBNET, flow, source, target), now, is_kept)]
     _add(subnet, _NEW, new_pair)
     row["subnet_hosts_5s"], row["subnet_hosts_2m"], row["subnet_hosts_2h"] = _horizons(subnet, _NEW)
 
-    service = known.subjects[_visit(known, _key(_SERVICE, flow, source, target), now)]
+    service = known.subjects[_visit(known, _key(_SERVICE, flow, source, target), now, is_kept)]
     _add(service, _NEW, new_channel)
     _add(service, _FAILED, new_channel * failed)
     if is_first and is_ahead:
         _add(service, _FLOWS, 1.0)
         _note_sizes(service, source, target)
-    size = source["unique_bytes"] + target["unique_bytes"]
     if is_ahead and flow["protocol"] == TCP and not is_open and (was_open or is_first):
-        _add(service, _BRIEF, 1.0 * (0 < size < _BRIEF_BYTES))
-    row["service_brief_2h"] = service["counts"][_HOURS, _BRIEF]
-    row["service_hosts_5s"], row["service_hosts_2m"], row["service_hosts_2h"] = _horizons(service, _NEW)
-    row["service_failed"] = _share(service, _MINUTES, _FAILED, _NEW)
-    row["service_successes_2h"] = service["counts"][_HOURS, _FLOWS]
-    row["service_alike"] = _share(service, _HOURS, _ALIKE, _FLOWS)
+        _add(service, _BRIEF, 1.0 * (0 < source["unique_bytes"] + target["unique_bytes"] < _BRIEF_BYTES))
+    _fill_service(row, service)
 
-    host = known.subjects[_visit(known, _key(_SOURCE, flow, source, target), now)]
-    _add(host, _FLOWS, started)
-    _add(host, _FAILED, failed)
-    _add(host, _NEW, new_pair)
-    row["source_flows_5s"], row["source_flows_2m"], _ = _horizons(host, _FLOWS)
-    row["source_hosts_5s"], row["source_hosts_2m"], _ = _horizons(host, _NEW)
-    row["source_failed"] = _share(host, _MINUTES, _FAILED, _FLOWS)
-
-    host = known.subjects[_visit(known, _key(_TARGET, flow, source, target), now)]
-    _add(host, _FLOWS, started)
-    _add(host, _FAILED, failed)
-    _add(host, _NEW, new_pair)
-    _add(host, _VOLUME, 0.0 if is_ahead else float(flow["new_packets"]))
-    row["target_flows_5s"], row["target_flows_2m"], _ = _horizons(host, _FLOWS)
-    row["target_sources_5s"], _, row["target_sources_2h"] = _horizons(host, _NEW)
-    row["target_failed"] = _share(host, _SECONDS, _FAILED, _FLOWS)
-    row["target_unanswered_5s"] = host["counts"][_SECONDS, _VOLUME]
-
+    for count, amount in ((_FLOWS, started), (_FAILED, failed), (_NEW, new_pair)):
+        _add(sender, count, amount)
+        _add(receiver, count, amount)
+    _add(receiver, _VOLUME, 0.0 if is_ahead else float(flow["new_packets"]))
+    _fill_hosts(row, sender, receiver)
     _fill_domain(row, known, flow, source, target, now)
     return is_open

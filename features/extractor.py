@@ -6,7 +6,7 @@ import numpy as np
 
 from features.cic import fill_cic
 from features.columns import COLUMNS, ROW
-from features.context import Context, context, fill_context, note_silent_end
+from features.context import Context, context, expect_context, fill_context, note_silent_end
 from features.flow import ORIGINATOR, RESPONDER, STILL_OPEN, FlowBatch
 from features.jit import Floats, Integers, Records, kernel
 from features.kdd import fill_basic, fill_content, fill_windows
@@ -15,6 +15,7 @@ from features.states import error_class, state_so_far
 from features.windows import LONG, SHORT, VIEW, Windows, enter_windows, windows
 
 BYTES_PER_FLOW = 2 * VIEW.itemsize + 1
+_LOOK_AHEAD = 2
 
 
 class Rows(NamedTuple):
@@ -37,6 +38,9 @@ def _extract(
 ) -> int:
     count = 0
     for index in range(len(batch.flows)):
+        coming = min(index + _LOOK_AHEAD, len(batch.flows) - 1)
+        if batch.flows[coming]["new_packets"]:
+            expect_context(known, batch.flows[coming], batch.sides[coming])
         flow, sides = batch.flows[index], batch.sides[index]
         slot, originator, responder = flow["slot"], sides[ORIGINATOR], sides[RESPONDER]
         was_open = flow["records"] > 0 and held_open[slot]

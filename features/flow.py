@@ -44,6 +44,8 @@ SIDE = np.dtype(
         ("urgent_packets", "u4"),
         ("syn_sequence", "u4"),
         ("next_sequence", "u4"),
+        ("acknowledged", "u4"),
+        ("advances", "u4"),  # acknowledgements that moved on, as they do when data is arriving
         ("echo_digest", "u4"),
         ("port", "u2"),  # for ICMP the type, and on the other side its counterpart or the code
         ("first_window", "u2"),

@@ -17,8 +17,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
-from numba.core import event
-from numba.extending import register_jitable
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -29,6 +30,7 @@ Integers: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CACHE_LINE = 64
 _ROOT = Path(__file__).parent.parent
 _OWN_IMPORT = re.compile(rb"^from ((?:features|models|sensor)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -92,6 +94,24 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Make a function callable from kernels."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start loading every cache line of `array[index]`. No index can make this fail."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        fields = context.make_array(array)(context, builder, arguments[0])
+        offset = builder.mul(arguments[1], builder.extract_value(fields.strides, 0))
+        start = cgutils.pointer_add(builder, fields.data, offset, cgutils.voidptr_t)
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        size = context.get_abi_sizeof(context.get_data_type(array.dtype))
+        for line in range(0, size, _CACHE_LINE):
+            address = cgutils.pointer_add(builder, start, line)
+            builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, keep, data
+
+    return numba.void(array, numba.int64), generate
 
 
 def on_first_compile(announce: Callable[[], None]) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from features.jit import Integers, Record, Records, helper
+from features.jit import Integers, Record, Records, helper, prefetch
 
 Key: TypeAlias = tuple[int, int, int, int, int]
 NO_SLOT = -1
@@ -68,6 +68,12 @@ def find(table: KeyedTable, key: Key) -> int:
                 return slot
         at = (at + 1) & mask
     return NO_SLOT
+
+
+@helper
+def expect(table: KeyedTable, key: Key) -> None:
+    """Start fetching the cell of a key that is about to be looked up."""
+    prefetch(table.cells, _hash(table.state[0], key) & (len(table.cells) - 1))
 
 
 @helper
@@ -179,6 +185,9 @@ def recall(table: KeyedTable, key: Key) -> tuple[int, bool]:
         if is_full(table):
             remove(table, next_to_evict(table))
             table.state[0]["evicted"] += 1
+            following = table.entries[next_to_evict(table)]
+            prefetch(table.cells, following["hash"] & (len(table.cells) - 1))
+            prefetch(table.entries, following["after"])
         slot = insert(table, key)
     append_to_chain(table, slot, PROBATION if is_new else PROVEN)
     return slot, is_new

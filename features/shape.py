@@ -30,10 +30,11 @@ for _name, _ports in _LOGIN_PORTS.items():
 def went_ahead(flow: Record, sides: Records) -> bool:
     if flow["is_established"] or flow["protocol"] != TCP:
         return flow["is_established"]
-    # With one direction missing, a handshake's last packet or a stream of data shows that it was answered.
+    # With one direction missing, the source's own packets show whether it was answered.
     source = sides[source_side(sides)]
     has_shaken_hands = source["flags_seen"] & (SYN | ACK) == SYN | ACK and sides[ORIGINATOR]["packets"] > 1
-    return has_shaken_hands or source["unique_bytes"] > source["sizes"][MOST]
+    is_receiving = 8 * source["advances"] >= source["packets"]
+    return has_shaken_hands or is_receiving or source["unique_bytes"] > source["sizes"][MOST]
 
 
 @helper

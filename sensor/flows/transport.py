@@ -89,6 +89,9 @@ def follow_tcp(flow: Record, side: Record, other: Record, direction: int, packet
             flow["reset_by"] = NEITHER  # refused at first, and accepted on a retry
     elif flags & ACK and other["packets"] and other["flags_seen"] != RST:
         flow["is_established"] = True
+    step = sequence_distance(side["acknowledged"], packet["acknowledgement"])
+    side["advances"] += side["flags_seen"] & ACK != 0 and 0 < step <= _PLAUSIBLE_GAP
+    side["acknowledged"] = packet["acknowledgement"]
     side["flags_seen"] |= flags
     side["last_window"] = packet["window"]
 

@@ -169,8 +169,9 @@ def _gather(
         elif is_over:
             return NO_NEWS, NO_SLOT, now
         elif keyed.is_full(docket.keys):
-            slot = keyed.oldest_in_chain(docket.keys, _UNDECIDED)
-            slot = next_slot(docket.pending) if slot == NO_SLOT else slot
+            # Undecided cases keep a share of the room, or no new attack could ever gather its evidence.
+            is_crowded = 4 * keyed.chain_length(docket.keys, _UNDECIDED) > len(docket.cases)
+            slot = keyed.oldest_in_chain(docket.keys, _UNDECIDED) if is_crowded else next_slot(docket.pending)
             news = _drop(docket, slot)
             state["evicted"] += 1
         else:

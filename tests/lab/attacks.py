@@ -122,7 +122,13 @@ def _flood(scene, kind, time, attacker, victim, rates, spoofed_share):
     scene.label(kind, [] if is_spoofed else pool, [victim], time, end)
 
 
-def syn_flood(scene, time, attacker, victim, rates=(25, 50_000), spoofed_share=0.5):
+def syn_flood(scene, time, attacker, victim):
+    rates, spoofed_share = (25, 50_000), 0.5
+    if scene.chance(0.15):  # all from one port
+        ports, flags = (scene.port(), scene.pick(80, 443, 53)), scene.pick(SYN, ACK, 0, FIN | ACK)
+        for end in _stream(scene, "syn_flood", time, attacker, victim, (300, 30_000)):
+            scene.segment(end, attacker, victim, ports, flags)
+        return end
     port, style = (
         scene.pick(80, 80, 443, 22, 53, scene.count(1, 65535)),
         scene.pick(*["syn"] * 5, "ack", "handshake"),

@@ -15,6 +15,7 @@ class Capture(NamedTuple):
     victims: tuple
     repository: str
     is_weak: bool
+    packets: int
 
     @property
     def attacks(self):
@@ -33,7 +34,7 @@ def public_captures(data, *groups):
         return [
             Capture(
                 folder / row["file"], row["group"], row["family"], _hosts(row["attacker_ips"]),
-                _hosts(row["victim_ips"]), row["source_repo"], "WEAK" in row["note"],
+                _hosts(row["victim_ips"]), row["source_repo"], "WEAK" in row["note"], int(row["packets"] or 0),
             )
             for row in csv.DictReader(file)
             if row["group"] in groups

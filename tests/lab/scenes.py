@@ -1,5 +1,6 @@
 """Whole captures, each made from a seed."""
 
+from features.protocols import ACK, SYN
 from tests.lab import attacks, ordinary, talk
 from tests.lab.scene import BACK, OUT, Scene
 
@@ -42,6 +43,25 @@ def ordinary_capture(path, number):
     only = None if activity in _QUIET_ONE_WAY else scene.pick(*[None] * 10, OUT, BACK)
     scene.write(path, only, since=scene.pick(0, 0, 0, 2))
     return activity.__name__
+
+
+def office_day(path, seed="day"):
+    """50 hosts for a day, with an uplink outage and a port forward that strangers scan. Nobody attacks."""
+    scene = Scene(seed)
+    hosts = [scene.inside() for _ in range(50)]
+    for host in hosts:
+        for _ in range(12):
+            activity = scene.pick(ordinary.browse, scene.pick(*ordinary.ACTIVITIES))
+            activity(scene, scene.random.uniform(0, 86_400), host)
+    for host in hosts[::10]:
+        ordinary.outage(scene, 50_000, host)
+    for start in scene.times(0, 3000, 86_400 / 3000):
+        stranger = scene.outside()
+        if scene.chance(0.7):
+            scene.knock(start, stranger, hosts[0], 443, answer=SYN | ACK)
+        else:
+            scene.connect(start, stranger, hosts[0], 443, talk.tls(scene)[: scene.pick(0, 2, 5)], end="reset")
+    return scene.write(path)
 
 
 def attack_capture(path, number):
