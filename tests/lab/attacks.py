@@ -8,6 +8,7 @@ from tests.lab import talk
 from tests.lab.scene import BACK, OUT, Opaque, Say
 
 _COMMON_PORTS = (21, 22, 23, 25, 53, 80, 110, 111, 135, 139, 143, 443, 445, 993, 1723, 3306, 3389, 5900, 8080)
+_ENDS = ("fin", "server_fin", "reset", "server_reset")
 _BINARY = b"\0\0\x01\x02"
 
 
@@ -263,7 +264,7 @@ def slow_http(scene, time, attacker, victim):
 def _guess(scene, kind, time, attacker, victim, port, attempt, gap=None):
     is_spray, delay, end = not gap and scene.chance(0.25), scene.delay(), time
     gap = gap or (scene.scale(10, 1500) if is_spray or scene.chance(0.25) else scene.scale(0.05, 10))
-    first, ending = scene.outside(), scene.pick("fin", "server_fin", "reset", "server_reset")
+    first, ending = scene.outside(), scene.pick(*_ENDS)
     victims = [first + scene.count(1, 60_000) for _ in range(scene.count(8, 60))] if is_spray else [victim]
     for start in scene.times(time, scene.count(15, 200), gap, scene.pick(None, 0.1)):
         end = max(
@@ -432,39 +433,35 @@ def icmp_tunnel(scene, time, attacker, victim):
     return end
 
 
-def beacon(scene, time, attacker, victim):
-    """Regular, and more: a nameless server that is far away or is lied to, or restless IRC."""
+def web_beacon(scene, time, attacker, victim):
+    """Regular, and more: the server has no name, and is far away or is told that this is a browser."""
     pages, delay, end = [talk.path(scene) for _ in range(scene.pick(1, 3))], scene.delay(), time
-    is_chat, size, body = (
-        scene.chance(0.25),
-        scene.count(1, 1500),
-        scene.pick("", "", "data=" + "A" * scene.count(9, 500)),
-    )
-    alive, port = scene.pick(0, 0.3, 1), scene.pick(80, 80, 8080, 443, scene.count(1024, 60000))
+    size, body = scene.count(1, 1500), scene.pick("", "", "data=" + "A" * scene.count(9, 500))
+    port, ending = scene.pick(80, 80, 8080, 443, scene.count(1024, 60000)), scene.pick(*_ENDS)
     is_far = scene.is_inside(attacker) and not scene.is_inside(victim)
-    agent, ending = (
-        scene.pick(talk.FALSE_BROWSER, *[talk.TOOL] * is_far),
-        scene.pick("fin", "server_fin", "reset"),
-    )
-    gap, reuse = scene.scale(0.4, 300), 1 if is_chat else scene.pick(1, 1, 1, 30)
-    for start in scene.times(
-        time, scene.count(30, 900) // reuse, gap * reuse, scene.pick(0.01, 0.2, 0.9, None if is_chat else 0.1)
-    ):
-        if not is_chat:
-            asks = [
-                talk.request(scene, scene.pick(*pages), victim, agent, 200, size, body, pause=gap * (n > 0))
-                for n in range(reuse)
-            ]
-            end = scene.connect(
-                start, attacker, victim, port, [say for ask in asks for say in ask], delay=delay, end=ending
-            )
-        elif scene.chance(alive):
-            says = talk.rounds(scene, 3, (10, 90), (20, 400), 2, scene.pick(_BINARY, b""))
-            end = scene.connect(
-                start, attacker, victim, 6667, says, delay=delay, end=scene.pick(ending, "open")
-            )
-        else:
-            scene.knock(end := start, attacker, victim, 6667, repeats=scene.pick((), (1, 3)))
+    agent = scene.pick(talk.FALSE_BROWSER, *[talk.TOOL] * 2 * is_far)
+    gap, reuse, jitter = scene.scale(0.4, 300), scene.pick(1, 1, 1, 30), scene.pick(0.01, 0.1, 0.2, 0.9)
+    for start in scene.times(time, scene.count(30, 900) // reuse, gap * reuse, jitter):
+        says = []
+        for number in range(reuse):
+            says += talk.request(scene, scene.pick(*pages), victim, agent, 200, size, body, pause=gap * (number > 0))
+        end = scene.connect(start, attacker, victim, port, says, delay=delay, end=ending)
+    scene.label("beacon", [attacker], [victim], time, end + 1)
+    return end
+
+
+def chat_beacon(scene, time, attacker, victim):
+    """An IRC client that reconnects without end, whether or not its server is up."""
+    delay, port, end = scene.delay(), scene.pick(6667, 6667, 6666, 6697), time
+    for _ in range(scene.count(1, 4)):
+        alive, ending, repeats = scene.pick(0, 0.3, 1), scene.pick(*_ENDS, "open"), scene.pick((), (1, 3))
+        head, jitter = scene.pick(_BINARY, b"NICK a", b"\x16\x03\x01"), scene.pick(0.01, 0.5, None)
+        for start in scene.times(end, scene.count(15, 150), scene.scale(1, 300), jitter):
+            if scene.chance(alive):
+                says = talk.rounds(scene, scene.count(1, 6), (5, 90), (5, 400), scene.pick(0, 5), head)
+                end = scene.connect(start, attacker, victim, port, says, delay=delay, end=ending)
+            else:
+                scene.knock(end := start, attacker, victim, port, repeats=repeats)
     scene.label("beacon", [attacker], [victim], time, end + 1)
     return end
 
@@ -485,5 +482,5 @@ def bind_shell(scene, time, attacker, victim):
 # Shells are found by rules, so the forest is not taught them.
 LEARNED = (
     host_sweep, port_scan, syn_flood, udp_flood, icmp_flood, reflection, slow_http, guess_ssh, guess_rdp,
-    guess_ftp, guess_password, web_scan, web_sqli, dns_tunnel, icmp_tunnel, beacon,
+    guess_ftp, guess_password, web_scan, web_sqli, dns_tunnel, icmp_tunnel, web_beacon, chat_beacon,
 )  # fmt: skip

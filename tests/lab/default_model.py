@@ -14,7 +14,7 @@ from sensor.training.samples import sample_rows
 from tests.lab import scenes
 from tests.lab.public import public_captures
 
-ORDINARY_CAPTURES, ATTACK_CAPTURES = 1680, 1000
+ORDINARY_CAPTURES, ATTACK_CAPTURES = 1680, 1050
 _NORMAL_ROWS = 150
 _SETTINGS = Settings(memory_mb=64)
 
