@@ -29,13 +29,18 @@ class Delivery(NamedTuple):
     skew_us: int
 
 
+def filter_for(expression: str) -> Filter | None:
+    return Filter(expression) if expression.strip() else None
+
+
 class Assembler:
     """Decoder and flow table, fed by one source. `only` is a capture filter, or empty."""
 
     def __init__(
         self, source: Source, stop: Event, capacity: Capacity, only: str, seed: int | None = None
     ) -> None:
-        self.source, self._stop, self._filter = source, stop, Filter(only) if only.strip() else None
+        self.source, self._stop = source, stop
+        self.filter = filter_for(only)  # may be replaced while the thread runs
         self._decoder = Decoder(capacity.datagrams, seed)
         self._table = FlowTable(capacity.flows, capacity.sessions, capacity.batch_records, seed)
         self._queue: queue.Queue[Delivery | BaseException | None] = queue.Queue(capacity.queued_batches)
@@ -96,8 +101,11 @@ class Assembler:
 
     def _read(self) -> None:
         # A full queue makes this thread wait. Live, the ring then fills, and the kernel counts what it drops.
-        due = 0.0
+        due, step_us = 0.0, 0
         for batch in self.source.batches():
+            if self.source.clock_step_us != step_us:
+                self._decoder.expect_skew(self._decoder.skew_us + self.source.clock_step_us - step_us)
+                step_us = self.source.clock_step_us
             if self.first_stamp_us is None and len(batch.frames):
                 self.first_stamp_us = max(int(batch.frames[0]["time_us"]), 0)
             for delivery in self._assemble(batch):
@@ -114,8 +122,8 @@ class Assembler:
             self._unknown_links.add(link)
             self.source.failures += 1
             log().error(f"{self.source.current}: link type {link} is not supported; its frames are skipped")
-        if self._filter:
-            self._filter.apply(batch)
+        if only := self.filter:
+            only.apply(batch)
         for packets in self._decoder.decode(batch, is_last_call):
             yield from self._full_batches(self._table.track(packets))
         if is_last_call:

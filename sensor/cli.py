@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from models.errors import ModelError
 from sensor import __version__
@@ -14,9 +15,11 @@ from sensor.errors import SensorError, UsageError
 from sensor.log import log
 
 INTERRUPTED = 130
+# These only talk to the daemon, and need not wait for Numba to load.
+_ONLY_ASK = ("status", "clear", "reload")
 
 
-def _parser(command: str | None) -> argparse.ArgumentParser:
+def _bare_parser(command: str | None) -> argparse.ArgumentParser:
     if command:
         return argparse.ArgumentParser(prog=f"sensor {command}", description=SUMMARIES[command])
     parser = argparse.ArgumentParser(
@@ -30,23 +33,32 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
     return parser
 
 
+def parser_for(command: str | None) -> argparse.ArgumentParser:
+    parser = _bare_parser(command)
+    _module(command).add_arguments(parser)
+    return parser
+
+
+def _module(command: str | None) -> ModuleType:
+    return import_module(f"sensor.commands.{command or 'watch'}")
+
+
 def _run(words: list[str]) -> int:
     command = words.pop(0) if words and not words[0].startswith("-") else None
     if command is not None and command not in SUMMARIES:
         nearest = difflib.get_close_matches(command, SUMMARIES, n=1)
         hint = f"did you mean 'sensor {nearest[0]}'?" if nearest else "to replay a capture, use --pcap PATH"
         raise UsageError(f"unknown command '{command}'; {hint}")
-    module = import_module(f"sensor.commands.{command or 'watch'}")
-    parser = _parser(command)
-    module.add_arguments(parser)
-    arguments = parser.parse_args(words)
+    arguments = parser_for(command).parse_args(words)
+    if command in _ONLY_ASK:
+        return _module(command).run(arguments)
 
     from features.jit import cache_root, on_first_compile
 
     on_first_compile(
         lambda: log().info(f"compiling for this machine; later runs reuse the result in {cache_root()}")
     )
-    return module.run(arguments)
+    return _module(command).run(arguments)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,7 +1,7 @@
 """IP networks in the form that kernels match addresses against."""
 
 from collections.abc import Iterable
-from ipaddress import IPv4Network, IPv6Network, ip_network
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 
 import numpy as np
 
@@ -27,16 +27,13 @@ def inside_table(home: Iterable[Network]) -> Integers:
     return np.array([network_words(net) for net in (*home, *map(ip_network, PRIVATE + _LOCAL))], np.int64)
 
 
-def interface_networks(names: Iterable[str]) -> list[Network]:
-    import ifaddr
-
-    wanted = set(names)
-    return [
-        ip_network((ip.ip if isinstance(ip.ip, str) else ip.ip[0], ip.network_prefix), strict=False)
-        for adapter in ifaddr.get_adapters()
-        if adapter.name in wanted or "any" in wanted
-        for ip in adapter.ips
-    ]
+def direction(inside: Integers, source: str, destination: str) -> str:
+    """In Elastic Common Schema's words for a sensor at the perimeter."""
+    ends = []
+    for address in (source, destination):
+        high, low = unpacked(ip_address(address).packed)
+        ends.append(is_inside(inside, {"address_high": high, "address_low": low}))
+    return (("external", "inbound"), ("outbound", "internal"))[bool(ends[0])][bool(ends[1])]
 
 
 @helper

@@ -8,16 +8,17 @@ from threading import Event as Flag
 from typing import Any
 
 from features import EXTRACTOR_VERSION
-from features.flow import SECOND, flow_batch
+from features.flow import flow_batch
 from models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle, with_baseline
 from sensor.assembly import Assembler
 from sensor.capacity import Capacity
 from sensor.capture.frames import Source
 from sensor.events.envelope import Envelopes, Event
+from sensor.events.size import fitted
 from sensor.events.status import start_event, stats_event
-from sensor.log import log
-from sensor.networks import interface_networks
-from sensor.scoring import Scoring
+from sensor.log import log, printable
+from sensor.networks import Network
+from sensor.scoring import Policy, Scoring
 from sensor.settings import Model, Settings
 
 
@@ -31,6 +32,10 @@ def chosen_bundle(model: Model) -> Bundle:
     return with_baseline(bundle, load_bundle(Path(model.baseline))) if model.baseline else bundle
 
 
+def home_networks(settings: Settings) -> list[Network]:
+    return [ip_network(text, strict=False) for text in settings.home_networks]
+
+
 class Pipeline:
     """Making one loads every kernel, so nothing compiles once packets are coming in."""
 
@@ -38,34 +43,29 @@ class Pipeline:
         self, source: Source, stop: Flag, settings: Settings, bundle: Bundle, capacity: Capacity,
         seed: int | None = None,
     ) -> None:  # fmt: skip
-        self._source, self._bundle = source, bundle
-        self._stats_us = settings.output.stats_seconds * SECOND
-        self.envelopes = Envelopes(settings.name or socket.gethostname())
-        home = [ip_network(text, strict=False) for text in settings.home_networks]
-        if source.is_live and not home:
-            home = interface_networks(settings.capture.interfaces)
+        self.source, policy = source, Policy(bundle, settings)
+        self.envelopes = Envelopes(settings.name or printable(socket.gethostname()).replace(" ", "-"))
         self.assembler = Assembler(source, stop, capacity, settings.capture.filter, seed)
-        self.scoring = Scoring(bundle, settings, capacity, home, self.envelopes, seed)
+        self.scoring = Scoring(policy, capacity, home_networks(settings), self.envelopes, seed)
         list(self.scoring.score(flow_batch(0), 0))
+        # The sensor's clock, and the time stamp that it stands for.
+        self.now_us = self.stamp_us = 0
+
+    def stats(self, more_counters: dict[str, Any]) -> Event:
+        counters = self.assembler.counters() | self.scoring.counters() | more_counters
+        return stats_event(self.envelopes, self.stamp_us, counters, self.scoring.hosts.network_tier)
+
+    def scored(self) -> Iterator[list[Event]]:
+        """A list for each delivery, often empty."""
+        has_started, bundle = False, self.scoring.policy.bundle
+        for records, now_us, skew_us in self.assembler.deliveries():
+            events, self.now_us, self.stamp_us = [], now_us, now_us + skew_us
+            if not has_started:
+                has_started, first_us = True, self.assembler.first_stamp_us or 0
+                events.append(start_event(self.envelopes, first_us, bundle, self.source.is_live))
+            yield [*events, *self.scoring.score(records, self.now_us)]
 
     def events(self, more_counters: Callable[[], dict[str, Any]] = dict) -> Iterator[list[Event]]:
-        """A list for each delivery, often empty."""
-
-        def stats(stamp_us: int) -> Event:
-            counters = self.assembler.counters() | self.scoring.counters() | more_counters()
-            return stats_event(self.envelopes, stamp_us, counters, self.scoring.hosts.network_tier)
-
-        has_started, stats_due, stamp_us = False, 0, 0
-        for records, now_us, skew_us in self.assembler.deliveries():
-            events = []
-            stamp_us = now_us + skew_us
-            if not has_started:
-                has_started, stats_due = True, now_us + self._stats_us
-                first_us = self.assembler.first_stamp_us or 0
-                events.append(start_event(self.envelopes, first_us, self._bundle, self._source.is_live))
-            events += self.scoring.score(records, now_us)
-            if self._source.is_live and now_us >= stats_due:
-                stats_due = now_us + self._stats_us
-                events.append(stats(stamp_us))
-            yield events
-        yield [*self.scoring.casebook.wind_up(stamp_us), stats(stamp_us)]
+        """A whole replay."""
+        yield from map(fitted, self.scored())
+        yield fitted([*self.scoring.casebook.wind_up(self.stamp_us), self.stats(more_counters())])

@@ -2,12 +2,12 @@
 
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from threading import Event as Flag
 
 from sensor.capacity import capacity_for
 from sensor.capture.files import FileSource
-from sensor.capture.frames import Source
 from sensor.events.envelope import Event
 from sensor.log import log
 from sensor.pipeline import Pipeline, chosen_bundle
@@ -15,7 +15,8 @@ from sensor.progress import progress
 from sensor.settings import Settings
 from sensor.signals import stop_on_signal
 from sensor.sinks.formats import coloured
-from sensor.sinks.sink import Sink, wants_colour
+from sensor.sinks.outputs import Outputs
+from sensor.sinks.routes import wants_colour
 
 _HOSTS_SHOWN = 10
 
@@ -39,42 +40,37 @@ def _print_summary(pipeline: Pipeline, last: Event, seconds: float) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def watch(settings: Settings, paths: Sequence[str] | None) -> int:
-    """Replay `paths`, or without any capture live. Returns the exit status."""
-    capacity, bundle = capacity_for(settings.memory_mb), chosen_bundle(settings.model)
-    with stop_on_signal() as stop, ExitStack() as stack:
-        source: Source
-        if paths:
-            source = FileSource(paths, stop)
-            source.refuse_as_output(settings.output.targets)
-        else:
-            from sensor.capture.live import LiveSource
-
-            source = LiveSource(
-                settings.capture.interfaces, stop, capacity.ring_bytes, settings.capture.promiscuous
-            )
-        sinks = [
-            Sink(target, settings.output, source.is_live) for target in dict.fromkeys(settings.output.targets)
-        ]
-        pipeline = Pipeline(source, stop, settings, bundle, capacity)
-        advance = stack.enter_context(
-            progress(f"watching {source.current}" if source.is_live else "reading", source.total_bytes)
-        )
-        for sink in sinks:
-            stack.callback(sink.close)
-        began, shown = time.monotonic(), 0
-        for events in pipeline.events(lambda: {"lost_events": sum(sink.lost for sink in sinks)}):
-            for sink in sinks if events else ():
-                sink.put(events)
-            if all(sink.reader_left for sink in sinks):
+def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs, stop: Flag) -> int:
+    """Hand the events to the sinks, and close those. Returns the exit status."""
+    source, began, shown = pipeline.source, time.monotonic(), 0
+    activity = f"watching {source.current}" if source.is_live else "reading"
+    with progress(activity, source.total_bytes) as advance, closing(outputs):
+        for events in batches:
+            outputs.put(events)
+            if all(sink.reader_left for sink in outputs.sinks.values()):
                 stop.set()
             advance(source.bytes_read - shown)
             shown = source.bytes_read
+        # What a daemon lost along the way was reported then, and does not make its end a failure.
+        forgiven = outputs.counters()["lost_events"] if source.is_live else -1
     if sys.stderr.isatty():
         _print_summary(pipeline, events[-1], time.monotonic() - began)
-    failed = [sink for sink in sinks if sink.lost and not sink.reader_left]
-    for sink in failed:
-        log().error(f"{sink.lost:,} events were not delivered to {sink.target}")
-    if any(sink.reader_left for sink in sinks) and not (failed or source.failures):
+    failed = [sink.health for sink in outputs.sinks.values() if sink.health.lost and not sink.reader_left]
+    for health in failed:
+        log().error(f"{health.lost:,} events were not delivered to {health.target}")
+    if source.failures or (failed and outputs.counters()["lost_events"] > forgiven):
+        return 1
+    if any(sink.reader_left for sink in outputs.sinks.values()):
         raise BrokenPipeError
-    return 1 if failed or source.failures else 0
+    return 0
+
+
+def watch(settings: Settings, paths: Sequence[str]) -> int:
+    """Replay `paths`, with none of a daemon's state. Returns the exit status."""
+    capacity, bundle = capacity_for(settings.memory_mb), chosen_bundle(settings.model)
+    with stop_on_signal() as stop:
+        source, outputs = FileSource(paths, stop), Outputs(is_live=False)
+        source.refuse_as_output(list(settings.output.by_name()))
+        outputs.configure(settings.output)
+        pipeline = Pipeline(source, stop, settings, bundle, capacity)
+        return deliver(pipeline, pipeline.events(outputs.counters), outputs, stop)

@@ -34,8 +34,9 @@ def _known(section: Any, prefix: str = "") -> dict[str, Any]:
     for field in section.fields:
         names[prefix + field.name] = field.type
         inner = getattr(field.type, "item_type", field.type)
-        if isinstance(inner, inspect.StructType):
-            names |= _known(inner, f"{prefix}{field.name}.")
+        for choice in getattr(inner, "types", [inner]):
+            if isinstance(choice, inspect.StructType):
+                names |= _known(choice, f"{prefix}{field.name}.")
     return names
 
 
@@ -52,10 +53,10 @@ def _explain(error: msgspec.ValidationError, shape: type[Struct]) -> str:
 
         return f"unknown setting '{wrong}'; the nearest is '{max(known, key=likeness)}'"
     if isinstance(known.get(name), inspect.LiteralType):
-        choices = known[name].values
+        choices = {choice.lower(): choice for choice in known[name].values}
         given = problem.rpartition(" ")[2].strip("'").lower()
-        nearest = difflib.get_close_matches(given, choices, n=1, cutoff=0)[0]
-        return f"{place}: must be one of {', '.join(choices)}; the nearest is '{nearest}'"
+        nearest = choices[difflib.get_close_matches(given, choices, n=1, cutoff=0)[0]]
+        return f"{place}: must be one of {', '.join(choices.values())}; the nearest is '{nearest}'"
     problem = problem.replace("`", "").replace("Object missing required field", "it needs a")
     return f"{place}: {problem[0].lower()}{problem[1:]}" if place else problem
 

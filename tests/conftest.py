@@ -26,3 +26,13 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"skips are failures here: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """Makes test hosts and starts programs, and ends them all afterwards."""
+    from tests.lab.hosts import Lab
+
+    made = Lab(tmp_path)
+    with made.cleanup:
+        yield made

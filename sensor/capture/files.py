@@ -30,6 +30,7 @@ def _cause(error: Exception) -> str:
 
 class FileSource:
     is_live = False
+    clock_step_us = 0
 
     def __init__(self, paths: Sequence[str], stop: Event, batch_frames: int = BATCH_FRAMES) -> None:
         self._stop = stop

@@ -45,6 +45,7 @@ class Source(Protocol):
     failures: int
     bytes_read: int
     total_bytes: int | None
+    clock_step_us: int  # live: how far the machine's clock has been set since the start
 
     def start(self) -> None:
         """Called once everything else is ready."""

@@ -1,14 +1,14 @@
 """Live capture on Linux, through an AF_PACKET ring that the kernel fills block by block (TPACKET_V3)."""
 
 import ctypes
-import errno
 import mmap
 import select
+import shlex
 import socket
 import struct
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from threading import Event
 
@@ -18,19 +18,21 @@ from features.flow import SECOND
 from features.jit import Bytes, Records, helper, kernel
 from features.octets import copy_bytes, u8, u16_ordered, u32_ordered
 from sensor.capture.frames import FRAME, LINK_ETHERNET, LINK_RAW, FrameBatch, tick
-from sensor.errors import SensorError, UsageError
+from sensor.capture.interfaces import ANY, Survey, Watched
+from sensor.capture.sieve import Sieve
+from sensor.errors import SensorError
 from sensor.log import log
+from sensor.settings import Capture
 
-ANY = "any"
-MOST_INTERFACES = 200
 BLOCK_BYTES = 1 << 19  # room for the largest packet that GRO makes
 BLOCK_TIMEOUT_MS = 100
 # A packet can wait in a block that is not yet ours, so ticks stay behind the wall clock.
 TICK_LAG_US = 3 * BLOCK_TIMEOUT_MS * 1000
 _TICK_MS = 250
+_SURVEY_S = 1.0
 
 # From linux/if_packet.h, linux/if_arp.h and linux/filter.h.
-_SOL_PACKET, _ADD_MEMBERSHIP, _RX_RING, _STATISTICS, _VERSION, _RESERVE = 263, 1, 5, 6, 10, 12
+_SOL_PACKET, _JOIN, _LEAVE, _RX_RING, _STATISTICS, _VERSION, _RESERVE = 263, 1, 2, 5, 6, 10, 12
 _TPACKET_V3, _PROMISCUOUS, _ALL_PROTOCOLS, _ATTACH_FILTER = 2, 1, 3, 26
 _OURS, _HAS_VLAN, _HAS_VLAN_TYPE = 1, 0x10, 0x40
 _HARDWARE_ETHERNET, _HARDWARE_LOOPBACK, _OUTGOING = 1, 772, 4
@@ -40,8 +42,9 @@ _SMALLEST_FRAME, _TAG_BYTES, _ADDRESSES_BYTES = 80, 4, 12
 
 _NO_PERMISSION = (
     "capturing needs the CAP_NET_RAW capability. Run with sudo; or, as a service, set "
-    "AmbientCapabilities=CAP_NET_RAW; or grant only that with: sudo setpriv --reuid=$USER "
-    "--regid=$(id -g) --init-groups --inh-caps=+net_raw --ambient-caps=+net_raw sensor --interface NAME"
+    "AmbientCapabilities=CAP_NET_RAW; or grant only that with: sudo setpriv --reuid=$(id -u) "
+    "--regid=$(id -g) --init-groups --inh-caps=+net_raw --ambient-caps=+net_raw --reset-env {program} "
+    "--interface NAME"
 )
 
 
@@ -66,14 +69,14 @@ def _restore_tag(ring: Bytes, header: int, start: int) -> None:
 
 
 @kernel
-def _index_block(ring: Bytes, block: int, frames: Records) -> int:
+def _index_block(ring: Bytes, block: int, frames: Records, outgoing: Bytes) -> int:
     count, at = 0, block + _native32(ring, block + 16)
     for _ in range(min(_native32(ring, block + 12), len(frames))):
         header, at = at, at + _native32(ring, at)
         hardware = _native16(ring, header + 56)
         if hardware == _HARDWARE_LOOPBACK and u8(ring, header + 58) == _OUTGOING:
             continue  # it is about to come in as well
-        frame = frames[count]
+        frame, outgoing[count] = frames[count], u8(ring, header + 58) == _OUTGOING
         count += 1
         # Other link headers, as on tun, WireGuard and PPP, are skipped: the kernel says where IP starts.
         start, skipped = header + _native16(ring, header + 24), 0
@@ -92,68 +95,65 @@ def _index_block(ring: Bytes, block: int, frames: Records) -> int:
     return count
 
 
-def _interface_indexes(names: Sequence[str]) -> list[int]:
-    present = {name: index for index, name in socket.if_nameindex()}
-    for name in names:
-        if name not in present and name != ANY:
-            raise UsageError(f"there is no interface '{name}'; this machine has {', '.join(present)}")
-    if len(names) > MOST_INTERFACES:
-        raise UsageError(f"more than {MOST_INTERFACES} interfaces; use '{ANY}'")
-    return [] if ANY in names else sorted({present[name] for name in names})
-
-
-def _accept_only(capture: socket.socket, indexes: Sequence[int]) -> None:
-    """Have the kernel pass on packets from these interfaces only."""
+def _accept_only(capture: socket.socket, indexes: Collection[int] | None) -> None:
+    """Have the kernel pass on packets from these interfaces only, or with None from all."""
+    accept = (_RETURN, 0, 0, BLOCK_BYTES)
     steps = [(_LOAD_WORD, 0, 0, _INTERFACE_FIELD)]
-    steps += [(_JUMP_IF_EQUAL, len(indexes) - place, 0, index) for place, index in enumerate(indexes)]
-    steps += [(_RETURN, 0, 0, 0), (_RETURN, 0, 0, BLOCK_BYTES)]
+    steps += [step for index in indexes or () for step in ((_JUMP_IF_EQUAL, 0, 1, index), accept)]
+    steps.append(accept if indexes is None else (_RETURN, 0, 0, 0))
     program = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     capture.setsockopt(
         socket.SOL_SOCKET, _ATTACH_FILTER, struct.pack("HP", len(steps), ctypes.addressof(program))
     )
 
 
+def require_permission() -> None:
+    try:
+        socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0).close()  # protocol 0 receives nothing
+    except PermissionError:
+        # By its full path, because sudo searches a path of its own.
+        program = shlex.join([sys.executable, "-m", "sensor"])
+        raise SensorError(_NO_PERMISSION.format(program=program)) from None
+
+
+def _wall_offset_us() -> int:
+    return (time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME)) // 1000
+
+
 class LiveSource:
-    """Several interfaces share one ring, which keeps their packets in order."""
+    """All interfaces share one ring, which keeps their packets in order and outlives any of them."""
 
     is_live = True
     failures = bytes_read = 0
     total_bytes: int | None = None
 
-    def __init__(self, names: Sequence[str], stop: Event, ring_bytes: int, promiscuous: bool) -> None:
-        if sys.platform != "linux":
-            raise SensorError("live capture needs Linux; try: tcpdump -U -w - | sensor --pcap -")
-        self._names, self._stop, self._promiscuous = names, stop, promiscuous
-        self.current = ", ".join(names)
-        self._indexes = _interface_indexes(names)
+    def __init__(self, settings: Capture, stop: Event, ring_bytes: int) -> None:
+        self.settings, self._stop = settings, stop  # the settings may be replaced while it runs
         self._blocks, self._dropped = max(ring_bytes // BLOCK_BYTES, 4), 0
         self._frames = np.zeros(BLOCK_BYTES // _SMALLEST_FRAME + 1, FRAME)
-        try:
-            # Protocol 0 receives nothing until `start`, so no packet waits while the kernels load.
-            self._socket = socket.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)
-        except PermissionError:
-            raise SensorError(_NO_PERMISSION) from None
+        self._outgoing = np.zeros(len(self._frames), np.uint8)
+        self._survey, self.sieve = Survey(), Sieve()
+        self.watched = self._survey.watched(settings.interfaces)
+        self.current = ", ".join(self.watched.names.values())
+        self._accepted: set[int] | None = set()
+        self._promiscuous: set[int] = set()
+        self.clock_step_us, self._first_offset_us = 0, _wall_offset_us()
+        self._frames_of(np.zeros(64, np.uint8), 0)  # loads the kernels
 
     def start(self) -> None:
-        _index_block(np.zeros(64, np.uint8), 0, self._frames)
-        capture = self._socket
-        if len(self._indexes) != 1:
-            # Python can bind only to one named interface, but a socket made for all protocols has them all.
-            capture.close()
-            capture = self._socket = socket.socket(
-                socket.AF_PACKET, socket.SOCK_RAW, socket.htons(_ALL_PROTOCOLS)
-            )
-        if len(self._indexes) > 1:
-            _accept_only(capture, self._indexes)
+        # Python can bind only to one named interface, but a socket made for all protocols has them all.
+        capture = self._socket = socket.socket(
+            socket.AF_PACKET, socket.SOCK_RAW, socket.htons(_ALL_PROTOCOLS)
+        )
+        _accept_only(capture, ())
         capture.setsockopt(_SOL_PACKET, _VERSION, _TPACKET_V3)
         capture.setsockopt(_SOL_PACKET, _RESERVE, _TAG_BYTES)
         layout = (BLOCK_BYTES, self._blocks, BLOCK_BYTES, self._blocks, BLOCK_TIMEOUT_MS, 0, 0)
         capture.setsockopt(_SOL_PACKET, _RX_RING, struct.pack("7I", *layout))
         self._ring = np.frombuffer(mmap.mmap(capture.fileno(), self._blocks * BLOCK_BYTES), np.uint8)
-        for index in self._indexes if self._promiscuous else ():
-            capture.setsockopt(_SOL_PACKET, _ADD_MEMBERSHIP, struct.pack("iHH8x", index, _PROMISCUOUS, 0))
-        if len(self._indexes) == 1:
-            capture.bind((self._names[0], _ALL_PROTOCOLS))
+        capture.getsockopt(_SOL_PACKET, _STATISTICS, 12)  # what came before the filter is no loss
+        self._first_offset_us = _wall_offset_us()
+        self._follow_interfaces(None)
 
     def dropped(self) -> int:
         with suppress(OSError):  # reading the kernel's count resets it
@@ -164,25 +164,52 @@ class LiveSource:
         statuses = self._ring.view(np.uint32)[2 :: BLOCK_BYTES // 4]
         poller = select.poll()
         poller.register(self._socket, select.POLLIN)
-        block, stop_at = 0, float("inf")
-        while time.monotonic() < stop_at:
-            if self._stop.is_set() and stop_at == float("inf"):
+        block, survey_at, stop_at = 0, 0.0, float("inf")
+        while (now := time.monotonic()) < stop_at or statuses[block] & _OURS:
+            if stop_at == float("inf") and self._stop.is_set():
                 # Take no more, and wait for the kernel to hand over the block that it is filling.
-                _accept_only(self._socket, [])
-                stop_at = time.monotonic() + TICK_LAG_US / SECOND
-            now_us = time.time_ns() // 1000
-            if not statuses[block] & _OURS:
-                yield tick(now_us - TICK_LAG_US)
-                self._wait(poller)
-            for _ in range(self._blocks):
-                if not statuses[block] & _OURS:
-                    break
-                count = _index_block(self._ring, block * BLOCK_BYTES, self._frames)
-                yield FrameBatch(self._ring, self._frames[:count])
+                _accept_only(self._socket, ())
+                survey_at, stop_at = float("inf"), time.monotonic() + TICK_LAG_US / SECOND
+            if now >= survey_at:
+                survey_at = now + _SURVEY_S
+                self._follow_interfaces(self.watched)
+            now_us, is_ours = time.time_ns() // 1000, statuses[block] & _OURS
+            if abs(_wall_offset_us() - self._first_offset_us - self.clock_step_us) > SECOND:
+                self.clock_step_us = _wall_offset_us() - self._first_offset_us
+            if is_ours:
+                yield FrameBatch(self._ring, self._frames_of(self._ring, block * BLOCK_BYTES))
                 statuses[block], block = 0, (block + 1) % self._blocks
+            else:
+                yield tick(now_us - TICK_LAG_US)
+                poller.poll(_TICK_MS)
+        self.dropped()
+        self._socket.close()
 
-    def _wait(self, poller: "select.poll") -> None:
-        if any(events & select.POLLERR for _, events in poller.poll(_TICK_MS)):
-            code = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
-            if code == errno.ENETDOWN:
-                log().warning(f"{self._names[0]} is down; capture resumes when it is up")
+    def _frames_of(self, ring: Bytes, block: int) -> Records:
+        count = _index_block(ring, block, self._frames, self._outgoing)
+        return self.sieve.sift(ring, self._frames[:count], self._outgoing)
+
+    def _follow_interfaces(self, before: Watched | None) -> None:
+        settings = self.settings
+        watched = self._survey.watched(settings.interfaces)
+        accepted = None if ANY in settings.interfaces else set(watched.names)
+        promiscuous = accepted if accepted and settings.promiscuous else set()
+        for index in promiscuous ^ self._promiscuous:
+            with suppress(OSError):  # it has just vanished
+                request = struct.pack("iHH8x", index, _PROMISCUOUS, 0)
+                self._socket.setsockopt(_SOL_PACKET, _JOIN if index in promiscuous else _LEAVE, request)
+        if accepted != self._accepted:
+            _accept_only(self._socket, accepted)
+        self.sieve.set_on_link(watched.networks)
+        self.watched, self._accepted, self._promiscuous = watched, accepted, promiscuous
+        up = [name for name in watched.names.values() if name not in watched.absent]
+        self.current = ", ".join(up) or "no interface yet"
+        for name in watched.absent:
+            if not before or name not in before.absent:
+                log().warning(f"{name} is down or missing; capture begins when it is up")
+        if (
+            before
+            and accepted is not None
+            and (before.names, before.absent) != (watched.names, watched.absent)
+        ):
+            log().info(f"watching {self.current}")

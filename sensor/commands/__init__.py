@@ -11,5 +11,9 @@ SUMMARIES = {
     "score": "write a bundle's verdict for each row of a table",
     "evaluate": "measure a bundle on a labelled table",
     "reproduce": "run a paper's experiment, and compare the figures",
+    "status": "show how the running sensor is doing, or one host",
+    "clear": "reset a host that has been cleaned",
+    "reload": "have the running sensor read its settings and model again",
+    "check": "validate settings, model, interfaces, permissions and sinks",
     "explain": "say what is known of an attack type",
 }

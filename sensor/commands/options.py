@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+SERVICE_CONFIG = Path("/etc/sensor/sensor.toml")
+
 
 def add_capture_options(parser: ArgumentParser, is_required: bool) -> None:
     parser.add_argument(
@@ -16,7 +18,7 @@ def add_capture_options(parser: ArgumentParser, is_required: bool) -> None:
 def add_event_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--output", action="append", metavar="TARGET",
-        help="-, a file, syslog, or udp://, tcp:// or tls://HOST:PORT; repeatable (default: -)",
+        help="-, a file, syslog, journal, or udp://, tcp:// or tls://HOST:PORT; repeatable (default: -)",
     )  # fmt: skip
     parser.add_argument(
         "--format", choices=("json", "cef", "text"), help="default: text on a terminal, otherwise json"
@@ -24,6 +26,18 @@ def add_event_options(parser: ArgumentParser) -> None:
     parser.add_argument("--flows", action="store_const", const=True, help="also report every finished flow")
     parser.add_argument("--model", metavar="BUNDLE", help="a model bundle in place of the default")
     parser.add_argument("--baseline", metavar="FILE", help="an ANRAD baseline in place of the model's")
+
+
+def add_daemon_options(parser: ArgumentParser) -> None:
+    """How a command finds the running sensor."""
+    parser.add_argument(
+        "--config", type=Path, metavar="FILE", help=f"its settings (default: {SERVICE_CONFIG})"
+    )
+    parser.add_argument("--state", metavar="DIR", help="its state folder, if the settings do not name it")
+
+
+def daemon_config(arguments: Namespace) -> Path | None:
+    return arguments.config or (SERVICE_CONFIG if not arguments.state and SERVICE_CONFIG.exists() else None)
 
 
 def overrides(arguments: Namespace) -> dict[str, object]:

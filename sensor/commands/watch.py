@@ -1,33 +1,48 @@
 """`sensor --pcap` and `sensor --interface`."""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from sensor.commands.options import add_capture_options, add_event_options, overrides
-from sensor.errors import UsageError
+from sensor.errors import SensorError, UsageError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--interface", action="append", metavar="NAME", help="capture live; repeatable")
+    parser.add_argument(
+        "--interface", action="append", metavar="NAME", help="capture live; repeatable; also auto or any"
+    )
     add_capture_options(parser, is_required=False)
     parser.add_argument(
         "--home-net", action="append", metavar="CIDR", help="one of your networks; repeatable"
     )
     add_event_options(parser)
+    parser.add_argument(
+        "--state", metavar="DIR", help="live: keep incidents, baseline and spool in this folder"
+    )
 
 
 def run(arguments: Namespace) -> int:
-    from sensor.running import watch
+    if arguments.pcap and (arguments.interface or arguments.state):
+        raise UsageError(f"give --pcap or {'--interface' if arguments.interface else '--state'}, not both")
+    if not (arguments.pcap or arguments.interface or arguments.config):
+        raise UsageError("give --pcap PATH or --interface NAME, or try 'sensor demo'; see 'sensor --help'")
     from sensor.settings import load_settings
 
-    if arguments.pcap and arguments.interface:
-        raise UsageError("give --pcap or --interface, not both")
     home = [net.strip() for given in arguments.home_net or () for net in given.split(",")]
     own = {
         "capture.interfaces": arguments.interface,
         "capture.filter": arguments.filter,
         "home_networks": home or None,
+        "service.state_dir": arguments.state,
     }
-    settings = load_settings(arguments.config, overrides(arguments) | own)
-    if not arguments.pcap and not settings.capture.interfaces:
-        raise UsageError("give --pcap PATH or --interface NAME, or try 'sensor demo'; see 'sensor --help'")
-    return watch(settings, arguments.pcap)
+    read_settings = partial(load_settings, arguments.config, overrides(arguments) | own)
+    if arguments.pcap:
+        from sensor.running import watch
+
+        return watch(read_settings(), arguments.pcap)
+    if sys.platform != "linux":
+        raise SensorError("live capture needs Linux; try: tcpdump -U -w - | sensor --pcap -")
+    from sensor.service.daemon import serve
+
+    return serve(read_settings, is_unattended=bool(arguments.config or arguments.state))

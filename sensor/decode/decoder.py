@@ -145,6 +145,10 @@ class Decoder:
     def skew_us(self) -> int:
         return int(self._clock["skew_us"][0])
 
+    def expect_skew(self, skew_us: int) -> None:
+        """The machine's clock has been set, so the jump in the stamps is no time gone by."""
+        self._clock["other_skew_us"] = skew_us
+
     def outcomes(self) -> dict[str, int]:
         """What became of every frame so far."""
         return dict(zip(OUTCOMES, self._outcomes.tolist(), strict=True))

@@ -21,6 +21,8 @@ class Example(NamedTuple):
 
     identity: Identity
     vlan: int
+    interface: str | None
+    direction: str
     reason: str
     detector: str
     confidence: float
@@ -87,7 +89,9 @@ def alert_event(
             for name, part in zip(("deviation", "weakness", "anomaly"), parts, strict=True)
         }
         own["anrad"]["category"] = risk_category(srs)
-    event["network"] = network_fields(identity, example.vlan)
+    event["network"] = network_fields(identity, example.vlan) | {"direction": example.direction}
+    if example.interface:
+        event["observer"] = event["observer"] | {"ingress": {"interface": {"name": example.interface}}}
     if label.technique_id:
         event["threat"] = _threat(label)
     return event

@@ -9,10 +9,14 @@ from sensor import __version__
 from sensor.events.envelope import SCHEMA_VERSION, Envelopes, Event
 
 
-def start_event(envelopes: Envelopes, stamp_us: int, bundle: Bundle, is_live: bool) -> Event:
+def start_event(
+    envelopes: Envelopes, stamp_us: int, bundle: Bundle, is_live: bool, action: str = "start"
+) -> Event:
+    """The action `reload` says the same of what is in force afterwards."""
     mode = "live" if is_live else "replay"
     message = f"sensor {__version__}, {mode}, model {bundle.name} {bundle.version}"
-    event = envelopes.event("start", "event", stamp_us, message, category=["process"], type=["start"])
+    change = "start" if action == "start" else "change"
+    event = envelopes.event(action, "event", stamp_us, message, category=["process"], type=[change])
     versions = {"program": __version__, "schema": str(SCHEMA_VERSION), "model": bundle.version}
     event["sensor"] = {
         "mode": mode,
@@ -20,6 +24,14 @@ def start_event(envelopes: Envelopes, stamp_us: int, bundle: Bundle, is_live: bo
         "version": versions | {"extractor": str(EXTRACTOR_VERSION)},
     }
     return event
+
+
+def clear_event(envelopes: Envelopes, stamp_us: int, host: str, why: str) -> Event:
+    message = f"{host} starts afresh: {why}"
+    event = envelopes.event(
+        "clear", "event", stamp_us, message, category=["host"], type=["change"], reason=why
+    )
+    return event | {"sensor": {"subject": host}, "related": {"ip": [host]}}
 
 
 def stats_event(envelopes: Envelopes, stamp_us: int, counters: dict[str, Any], tier: Tier) -> Event:

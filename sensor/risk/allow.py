@@ -2,8 +2,9 @@
 
 import calendar
 import difflib
+from collections import Counter
 from collections.abc import Sequence
-from ipaddress import ip_network
+from ipaddress import ip_address, ip_network
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from features.jit import Record, Records, helper
 from models.labels import Label
 from sensor.errors import UsageError
 from sensor.networks import EVERYWHERE, is_within, network_words
+from sensor.risk.incidents import Finding
 from sensor.settings import Allow
 from sensor.timers import NEVER
 
@@ -32,6 +34,11 @@ def _labels_meant(entry: Allow, labels: Sequence[Label]) -> list[int]:
     return meant
 
 
+def _expiry_us(entry: Allow) -> int:
+    """An entry holds through the last day, in UTC."""
+    return (calendar.timegm(entry.expires.timetuple()) + 86_400) * SECOND if entry.expires else NEVER
+
+
 def allow_table(entries: Sequence[Allow], labels: Sequence[Label]) -> Records:
     rows = []
     for number, entry in enumerate(entries):
@@ -40,12 +47,35 @@ def allow_table(entries: Sequence[Allow], labels: Sequence[Label]) -> Records:
             for text in (entry.attacker, entry.victim)
         )
         port = _ANY if entry.port is None else entry.port
-        # An entry holds through the last day, in UTC.
-        expires = (calendar.timegm(entry.expires.timetuple()) + 86_400) * SECOND if entry.expires else NEVER
+        expires = _expiry_us(entry)
         rows += [
             (attacker, victim, number, port, label, expires, 0) for label in _labels_meant(entry, labels)
         ]
     return np.array(rows, ENTRY)
+
+
+def hits_by_entry(entries: Sequence[Allow], table: Records) -> Counter[Allow]:
+    hits: Counter[Allow] = Counter()
+    for number, count in table[["number", "hits"]].tolist():
+        hits[entries[number]] += count
+    return hits
+
+
+def _lie_within(network: str | None, hosts: Sequence[str]) -> bool:
+    return not network or (
+        bool(hosts) and all(ip_address(host) in ip_network(network, False) for host in hosts)
+    )
+
+
+def covers(entry: Allow, finding: Finding, stamp_us: int) -> bool:
+    """Whether the entry allows all that an open finding is known to be about."""
+    return (
+        (entry.type is None or entry.type.lower() == finding.label.name)
+        and entry.port in (None, finding.port)
+        and stamp_us < _expiry_us(entry)
+        and _lie_within(entry.attacker, finding.attackers)
+        and _lie_within(entry.victim, finding.victims)
+    )
 
 
 @helper

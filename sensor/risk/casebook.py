@@ -17,13 +17,26 @@ def _serial(case: Record) -> int:
 
 class Casebook:
     def __init__(self, labels: Sequence[Label], hosts: Hosts, envelopes: Envelopes) -> None:
-        self._labels, self._hosts, self._envelopes = labels, hosts, envelopes
+        self.labels, self._hosts, self._envelopes = labels, hosts, envelopes
         self._findings: dict[int, Finding] = {}
         self._incidents: dict[tuple[object, ...], Incident] = {}
 
+    @property
+    def incidents(self) -> list[Incident]:
+        return list(self._incidents.values())
+
+    @property
+    def findings(self) -> list[Finding]:
+        return list(self._findings.values())
+
+    def resume(self, incident: Incident) -> None:
+        """Take over an incident from an earlier process."""
+        self._incidents[incident.key] = incident
+        self._findings |= {_serial(finding.case): finding for finding in incident.open_findings}
+
     def enter(self, case: Record) -> Finding:
         """A case has just got enough evidence. `announce` must follow."""
-        label = self._labels[case["label"]]
+        label = self.labels[case["label"]]
         key = incident_key(label, case)
         if key not in self._incidents:
             identifier = self._envelopes.identifier(
@@ -36,6 +49,7 @@ class Casebook:
         return finding
 
     def announce(self, finding: Finding, now_us: int, example: Example) -> Iterator[Event]:
+        finding.port = example.identity.destination_port
         if finding.label.tier > finding.incident.tier:
             finding.incident.lead, skew_us = finding, int(finding.case["skew_us"])
             yield alert_event(self._envelopes, now_us + skew_us, skew_us, finding, example)
@@ -52,14 +66,21 @@ class Casebook:
         if _serial(incident.open_findings[0].case) == _serial(case):
             yield progress_event(self._envelopes, now_us + skew_us, skew_us, incident, None)
 
-    def close(self, case: Record, now_us: int) -> Iterator[Event]:
+    def close(self, case: Record, now_us: int, why: str = "quiet") -> Iterator[Event]:
         finding = self._findings.pop(_serial(case))
         incident, step = finding.incident, self._step(finding, now_us)
         incident.close(finding)
         if not incident.open_findings:
             del self._incidents[incident.key]
-            yield progress_event(self._envelopes, step.stamp_us, int(case["skew_us"]), incident, "quiet")
+            yield progress_event(self._envelopes, step.stamp_us, int(case["skew_us"]), incident, why)
         for change in self._hosts.remove(finding, step):
+            yield from change_events(self._envelopes, step.stamp_us, change)
+
+    def release(self, finding: Finding, host: str, now_us: int) -> Iterator[Event]:
+        """The finding goes on without this host, which its case no longer names."""
+        finding.name_parties()
+        step = self._step(finding, now_us)
+        for change in self._hosts.remove(finding, step, [host]):
             yield from change_events(self._envelopes, step.stamp_us, change)
 
     def wind_up(self, stamp_us: int) -> Iterator[Event]:

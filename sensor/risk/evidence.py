@@ -210,19 +210,48 @@ def _gather(
 
 
 class Evidence:
+    """`kinds`, `inside` and `allowed` may be replaced between batches: no case's key depends on them."""
+
     def __init__(
         self, flows: int, cases: int, quiet_s: int, ongoing_s: int, kinds: Records, inside: Integers,
         allowed: Records, seed: int | None,
     ) -> None:  # fmt: skip
         state = np.zeros(1, _STATE)
-        state["quiet_us"], state["ongoing_us"] = quiet_s * SECOND, ongoing_s * SECOND
         self._docket = _Docket(
             keyed.keyed_table(cases, seed), timers(cases), np.zeros(cases + 1, CASE), state
         )
         self._state = state[0]
-        self._kinds, self._inside, self.allowed = kinds, inside, allowed
+        self.set_times(quiet_s, ongoing_s)
+        self.kinds, self.inside, self.allowed = kinds, inside, allowed
         self._open_flows = np.zeros(flows, _FLOW)
         self.standings = np.zeros(0, STANDING)
+
+    def set_times(self, quiet_s: int, ongoing_s: int) -> None:
+        self._state["quiet_us"], self._state["ongoing_us"] = quiet_s * SECOND, ongoing_s * SECOND
+
+    def dismiss(self, case: Record) -> None:
+        """End a case now, without news."""
+        _drop(self._docket, int(np.flatnonzero(self._docket.cases["serial"] == case["serial"])[0]))
+
+    def dismiss_undecided(self, host: tuple[int, int]) -> None:
+        cases = self._docket.cases
+        is_party = (cases["attacker"] == host).all(1) | (cases["victim"] == host).all(1)
+        for slot in np.flatnonzero(is_party & (cases["serial"] > 0) & (cases["is_open"] == 0)).tolist():
+            _drop(self._docket, slot)
+
+    def reopen(self, key: keyed.Key, saved: Record) -> Record | None:
+        """Enter an open case from an earlier process. Returns the table's own, or None if it has no room."""
+        docket = self._docket
+        if keyed.is_full(docket.keys):
+            return None
+        with np.errstate(over="ignore"):  # the hash wraps round
+            slot = keyed.insert(docket.keys, key)
+        self._state["serial"] += 1
+        docket.cases[slot] = saved
+        case = docket.cases[slot]
+        case["serial"], case["open_flows"] = self._state["serial"], 0
+        start_timer(docket.pending, slot, _due(case, self._state)[1], case["serial"])
+        return case
 
     def counters(self) -> dict[str, int]:
         return {
@@ -239,7 +268,7 @@ class Evidence:
         self.standings = np.zeros(len(batch.flows), STANDING)
         while True:
             kind, slot, time_us = _gather(
-                batch, described, judgements, now_us, self._docket, self._kinds, self._inside, self.allowed,
+                batch, described, judgements, now_us, self._docket, self.kinds, self.inside, self.allowed,
                 self._open_flows, self.standings,
             )  # fmt: skip
             if kind == NO_NEWS:

@@ -26,7 +26,7 @@ class Change(NamedTuple):
 
 
 @dataclass
-class _Subject:
+class Subject:
     tier: Tier = Tier.SAFE
     peak: Tier = Tier.SAFE
     trend: str = STABLE
@@ -48,14 +48,38 @@ class _Subject:
 
 class Hosts:
     def __init__(self, risk: Risk, most_safe_hosts: int) -> None:
-        self._window_us = risk.window_seconds * SECOND if risk.escalation == "windows" else None
-        self._at_risk: dict[str, _Subject] = {}
+        self.configure(risk)
+        self._at_risk: dict[str, Subject] = {}
         # Their steps are kept, since the next stage of an attack may be hours away.
-        self._safe_again: OrderedDict[str, _Subject] = OrderedDict()
+        self._safe_again: OrderedDict[str, Subject] = OrderedDict()
         self._most_safe_hosts = most_safe_hosts
-        self._network = _Subject()
+        self._network = Subject()
         self._escalating: set[str] = set()
         self.forgotten = 0
+
+    def configure(self, risk: Risk) -> None:
+        self._window_us = risk.window_seconds * SECOND if risk.escalation == "windows" else None
+
+    def known(self) -> dict[str, Subject]:
+        """Every host that is or has been at risk."""
+        return {**self._safe_again, **self._at_risk}
+
+    def resume(self, hosts: dict[str, Subject], findings: Sequence[Finding]) -> None:
+        """Take over histories from an earlier process. Tiers follow from the findings."""
+        for finding in findings:
+            for name in finding.hosts:
+                hosts.setdefault(name, Subject()).levels[finding.label.tier] += 1
+        for name, host in hosts.items():
+            host.settle(name, host.escalated_to is not None, ())
+            (self._at_risk if host.tier else self._safe_again)[name] = host
+            self._network.levels[host.tier] += 1
+            if host.escalated_to:
+                self._escalating.add(name)
+        self._network.settle(NETWORK, bool(self._escalating), ())
+
+    def forget(self, name: str) -> None:
+        """The history of a host that is SAFE again."""
+        self._safe_again.pop(name, None)
 
     @property
     def network_tier(self) -> Tier:
@@ -63,14 +87,13 @@ class Hosts:
 
     def peaks(self) -> list[tuple[str, Tier]]:
         """Every host that has been at risk, the worst first."""
-        hosts = {**self._safe_again, **self._at_risk}
-        return sorted(((name, host.peak) for name, host in hosts.items()), key=lambda item: -item[1])
+        return sorted(((name, host.peak) for name, host in self.known().items()), key=lambda item: -item[1])
 
     def add(self, finding: Finding, names: Sequence[str], step: Step) -> Iterator[Change]:
         """These hosts now take part in the finding."""
         rise: Sequence[Step] = ()
         for name in names:
-            host = self._at_risk.setdefault(name, self._safe_again.pop(name, _Subject()))
+            host = self._at_risk.setdefault(name, self._safe_again.pop(name, Subject()))
             host.levels[finding.label.tier] += 1
             own_rise = self._rise(host, step)
             if own_rise and host.escalated_to is None:
@@ -82,8 +105,8 @@ class Hosts:
             yield from self._settle(name, host, step, own_rise)
         yield from self._settle_network(rise)
 
-    def remove(self, finding: Finding, step: Step) -> Iterator[Change]:
-        for name in finding.hosts:
+    def remove(self, finding: Finding, step: Step, only: Sequence[str] = ()) -> Iterator[Change]:
+        for name in only or finding.hosts:
             host = self._at_risk[name]
             host.levels[finding.label.tier] -= 1
             if host.escalated_to and max(+host.levels, default=Tier.SAFE) < host.escalated_to:
@@ -96,12 +119,12 @@ class Hosts:
             self.forgotten += 1
         yield from self._settle_network(())
 
-    def _rise(self, host: _Subject, step: Step) -> list[Step]:
+    def _rise(self, host: Subject, step: Step) -> list[Step]:
         if self._window_us is None:
             return linked_rise(host.steps, step)
         return windowed_rise(host.changes, step, self._window_us)
 
-    def _settle(self, name: str, host: _Subject, step: Step, rise: Sequence[Step]) -> Iterator[Change]:
+    def _settle(self, name: str, host: Subject, step: Step, rise: Sequence[Step]) -> Iterator[Change]:
         (self._escalating.add if host.escalated_to else self._escalating.discard)(name)
         if change := host.settle(name, host.escalated_to is not None, rise):
             host.changes.append(step._replace(tier=host.tier))

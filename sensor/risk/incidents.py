@@ -24,6 +24,7 @@ class Finding:
     incident: "Incident"
     attackers: tuple[str, ...] = ()
     victims: tuple[str, ...] = ()
+    port: int | None = None  # the responder's, in the flow that tipped it
 
     @property
     def hosts(self) -> tuple[str, ...]:
@@ -41,8 +42,9 @@ class Incident:
     # The finding that it last alerted for.
     lead: Finding | None = None
     open_findings: list[Finding] = field(default_factory=list)
-    _closed: Totals = field(default_factory=Totals)
-    _closed_us: int = 0
+    # Of the findings that have closed.
+    closed: Totals = field(default_factory=Totals)
+    closed_us: int = 0
 
     @property
     def tier(self) -> Tier:
@@ -50,20 +52,20 @@ class Incident:
 
     @property
     def last_us(self) -> int:
-        return max([self._closed_us, *(int(finding.case["last_us"]) for finding in self.open_findings)])
+        return max([self.closed_us, *(int(finding.case["last_us"]) for finding in self.open_findings)])
 
     @property
     def totals(self) -> Totals:
         cases = [finding.case for finding in self.open_findings]
         return Totals(
-            *(sum(int(case[name]) for case in cases) + getattr(self._closed, name) for name in Totals._fields)
+            *(sum(int(case[name]) for case in cases) + getattr(self.closed, name) for name in Totals._fields)
         )
 
     def close(self, finding: Finding) -> None:
-        self._closed = Totals(
-            *(int(finding.case[name]) + getattr(self._closed, name) for name in Totals._fields)
+        self.closed = Totals(
+            *(int(finding.case[name]) + getattr(self.closed, name) for name in Totals._fields)
         )
-        self._closed_us = self.last_us
+        self.closed_us = self.last_us
         self.open_findings.remove(finding)
 
 

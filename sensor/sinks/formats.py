@@ -18,7 +18,8 @@ _CEF_VALUE = str.maketrans({"\\": "\\\\", "=": "\\="})
 _CEF_KEYS = {
     "externalId": "event.id", "dvchost": "observer.name", "act": "event.action", "cat": "sensor.attack.class",
     "spt": "source.port", "dpt": "destination.port", "proto": "network.transport", "in": "source.bytes",
-    "out": "destination.bytes", "cnt": "sensor.incident.flows",
+    "out": "destination.bytes", "cnt": "sensor.incident.flows", "shost": "source.domain",
+    "dhost": "destination.domain", "deviceInboundInterface": "observer.ingress.interface.name",
 }  # fmt: skip
 _CEF_CUSTOM = {
     "cs1": "sensor.tier", "cs2": "sensor.incident.id", "cs3": "sensor.subject", "cs4": "sensor.trend",
@@ -53,6 +54,8 @@ def as_cef(event: Event) -> bytes:
     for role, version4, version6 in (("source", "src", "c6a2"), ("destination", "dst", "c6a3")):
         if address := field(event, f"{role}.ip"):
             pairs |= {version6: address, f"{version6}Label": role} if ":" in address else {version4: address}
+        if mac := field(event, f"{role}.mac"):
+            pairs[f"{role[0]}mac"] = mac.replace("-", ":")
     for key, path in _CEF_CUSTOM.items():
         if (value := field(event, path)) is not None:
             pairs |= {key: value, f"{key}Label": path.removeprefix("sensor.")}

@@ -4,67 +4,69 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 from sensor.events.envelope import Event
-from sensor.sinks.formats import Renderer
+from sensor.sinks.routes import Route
 
 
-class Destination(Protocol):
-    # Whether a failed `send` is worth trying again.
-    may_recover: bool
-
-    def send(self, events: Sequence[Event]) -> None:
-        """Raises OSError if not all were sent."""
-
-    def close(self) -> None: ...
+def _lines(route: Route, events: Sequence[Event]) -> bytes:
+    return b"\n".join([*map(route.render, events), b""])
 
 
-def _lines(render: Renderer, events: Sequence[Event]) -> bytes:
-    return b"\n".join([*map(render, events), b""])
+def _write_all(descriptor: int, content: bytes) -> None:
+    rest = memoryview(content)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]
+
+
+def append_whole(file: BinaryIO, content: bytes) -> None:
+    """All of it or, as when the disk is full, nothing."""
+    size = os.fstat(file.fileno()).st_size
+    try:
+        _write_all(file.fileno(), content)
+    except OSError:
+        if os.fstat(file.fileno()).st_size > size:
+            file.truncate(size)
+        raise
 
 
 class StandardOutput:
     may_recover = False
 
-    def __init__(self, render: Renderer) -> None:
-        self._render = render
+    def __init__(self, is_live: bool) -> None:
+        # Python aborts at exit while a thread is stuck in the stream, as it is when a reader has stalled.
+        self._is_direct = is_live and not sys.stdout.isatty()
 
-    def send(self, events: Sequence[Event]) -> None:
-        # As text, since a progress bar replaces the stream to keep these lines above itself.
-        sys.stdout.write(_lines(self._render, events).decode())
-        sys.stdout.flush()
+    def send(self, events: Sequence[Event], route: Route) -> None:
+        if self._is_direct:
+            _write_all(sys.stdout.fileno(), _lines(route, events))
+        else:  # as text, since a progress bar replaces the stream to keep these lines above itself
+            sys.stdout.write(_lines(route, events).decode())
+            sys.stdout.flush()
 
     def close(self) -> None:
         pass
 
 
 class AppendedFile:
-    """Follows rotation by name, and leaves no half line behind when the disk is full."""
+    """Follows rotation by name. The daemon holds events back while the disk is full."""
 
-    may_recover = False
+    def __init__(self, path: Path, is_live: bool) -> None:
+        self._path, self.may_recover = path, is_live
+        self._file = self._path.open("ab", buffering=0)
+        self._is_torn = False
+        if size := os.fstat(self._file.fileno()).st_size if os.access(path, os.R_OK) else 0:
+            with path.open("rb") as earlier:  # a power cut can leave half a line
+                earlier.seek(size - 1)
+                self._is_torn = earlier.read(1) != b"\n"
 
-    def __init__(self, path: Path, render: Renderer) -> None:
-        self._path, self._render = path, render
-        self._file = self._open()
-
-    def _open(self) -> BinaryIO:
-        return self._path.open("ab", buffering=0)
-
-    def send(self, events: Sequence[Event]) -> None:
-        status = os.fstat(self._file.fileno())
-        if not self._path.exists() or not os.path.samestat(status, self._path.stat()):
-            self._file, old = self._open(), self._file
+    def send(self, events: Sequence[Event], route: Route) -> None:
+        if not self._path.exists() or not os.path.samestat(os.fstat(self._file.fileno()), self._path.stat()):
+            self._file, old = self._path.open("ab", buffering=0), self._file
             old.close()
-            status = os.fstat(self._file.fileno())
-        rest = memoryview(_lines(self._render, events))
-        try:
-            while rest:
-                rest = rest[self._file.write(rest) :]
-        except OSError:
-            if self._path.is_file():
-                self._file.truncate(status.st_size)
-            raise
+        append_whole(self._file, b"\n" * self._is_torn + _lines(route, events))
+        self._is_torn = False
 
     def close(self) -> None:
         self._file.close()

@@ -1,40 +1,87 @@
-"""Syslog: the local socket, and RFC 5424 over UDP, TCP and TLS."""
+"""Syslog's messages, and the destinations that take one per datagram: the local socket and UDP."""
 
 import os
-import select
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urlsplit
 
 from sensor.errors import UsageError
 from sensor.events.envelope import Event
-from sensor.sinks.formats import Renderer, tier_of
+from sensor.sinks.formats import tier_of
+from sensor.sinks.routes import Route
 
 LOCAL_SOCKET = "/dev/log"
 DEFAULT_PORTS = {"udp": 514, "tcp": 514, "tls": 6514}
+TIMEOUT_S = 5
 _DAEMON = 3
 # By tier: informational, twice; notice, warning, error, critical.
 _SEVERITIES = (6, 6, 5, 4, 3, 2)
-_TIMEOUT_S = 5
+
+# Told our address, the collector's, the IP protocol and the port, before anything is sent that way.
+Announce: TypeAlias = Callable[[str, str, int, int], None]
 
 
-def _priority(event: Event) -> int:
-    return 8 * _DAEMON + _SEVERITIES[0 if event["event"]["action"] == "flow" else tier_of(event)]
+def severity(event: Event) -> int:
+    return _SEVERITIES[0 if event["event"]["action"] == "flow" else tier_of(event)]
 
 
-def collector_of(target: str) -> tuple[str, str, int]:
-    """The scheme, host and port."""
+def rfc5424(event: Event, route: Route) -> bytes:
+    header = f"<{8 * _DAEMON + severity(event)}>1 {event['@timestamp']} {event['observer']['name']} sensor - "
+    return f"{header}{event['event']['action']} - ".encode() + route.render(event)
+
+
+class Collector(NamedTuple):
+    scheme: str
+    host: str
+    port: int
+
+    def connect(self, announce: Announce | None) -> socket.socket:
+        """To the first of its addresses that will have it."""
+        kind = socket.SOCK_DGRAM if self.scheme == "udp" else socket.SOCK_STREAM
+        failure = OSError()
+        for family, _, protocol, _, address in socket.getaddrinfo(self.host, self.port, type=kind):
+            try:
+                return _connected(family, kind, protocol, address, announce)
+            except OSError as error:
+                failure = error
+        raise failure
+
+
+def _connected(
+    family: int, kind: int, protocol: int, address: Any, announce: Announce | None
+) -> socket.socket:
+    if announce:
+        with socket.socket(family, socket.SOCK_DGRAM) as probe:
+            probe.connect(address)  # sends nothing, but picks our address
+            announce(probe.getsockname()[0], address[0], protocol, address[1])
+    return _opened(family, kind, address)
+
+
+def _opened(family: int, kind: int, address: Any) -> socket.socket:
+    connection = socket.socket(family, kind)
+    connection.settimeout(TIMEOUT_S)
+    try:
+        connection.connect(address)
+    except OSError:
+        connection.close()
+        raise
+    return connection
+
+
+def collector_of(target: str) -> Collector:
     try:
         parts = urlsplit(target)
         port = parts.port
+        (parts.hostname or "").encode("idna")
     except ValueError as error:
         raise UsageError(f"output '{target}': {error}") from None
     if parts.scheme not in DEFAULT_PORTS or not parts.hostname or parts.path.strip("/"):
         raise UsageError(f"output '{target}': expected udp://, tcp:// or tls:// and then HOST:PORT")
-    return parts.scheme, parts.hostname, port or DEFAULT_PORTS[parts.scheme]
+    return Collector(parts.scheme, parts.hostname, port or DEFAULT_PORTS[parts.scheme])
 
 
-class _Connection:
+class _Datagrams:
     """Connects when there is something to send, and afresh after any failure."""
 
     may_recover = True
@@ -43,13 +90,14 @@ class _Connection:
     def _connect(self) -> socket.socket:
         raise NotImplementedError
 
-    def _transmit(self, connection: socket.socket, events: Sequence[Event]) -> None:
+    def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
         raise NotImplementedError
 
-    def send(self, events: Sequence[Event]) -> None:
+    def send(self, events: Sequence[Event], route: Route) -> None:
         try:
             self._socket = self._socket or self._connect()
-            self._transmit(self._socket, events)
+            for event in events:
+                self._transmit(self._socket, event, route)
         except OSError:
             self.close()
             raise
@@ -60,65 +108,29 @@ class _Connection:
         self._socket = None
 
 
-class LocalSyslog(_Connection):
-    def __init__(self, render: Renderer) -> None:
-        self._render = render
+class LocalSyslog(_Datagrams):
+    def __init__(self) -> None:
         self._socket = self._connect()
 
     def _connect(self) -> socket.socket:
-        connection = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        connection.settimeout(_TIMEOUT_S)
         try:
-            connection.connect(LOCAL_SOCKET)
+            return _opened(socket.AF_UNIX, socket.SOCK_DGRAM, LOCAL_SOCKET)
         except OSError as error:
-            connection.close()
             raise OSError(error.errno, f"no syslog daemon listens on {LOCAL_SOCKET}") from None
-        return connection
 
-    def _transmit(self, connection: socket.socket, events: Sequence[Event]) -> None:
-        for event in events:
-            connection.send(f"<{_priority(event)}>sensor[{os.getpid()}]: ".encode() + self._render(event))
-
-
-class RemoteSyslog(_Connection):
-    def __init__(self, target: str, render: Renderer, ca_file: str) -> None:
-        self._scheme, self._host, self._port = collector_of(target)
-        self._render = render
-        self._address: tuple[object, ...] = ()
-        if self._scheme == "tls":
-            import ssl
-
-            self._tls = ssl.create_default_context(cafile=ca_file or None)
-
-    def _connect(self) -> socket.socket:
-        if self._scheme == "udp":
-            family, kind, _, _, self._address = socket.getaddrinfo(
-                self._host, self._port, type=socket.SOCK_DGRAM
-            )[0]
-            return socket.socket(family, kind)
-        connection = socket.create_connection((self._host, self._port), _TIMEOUT_S)
-        return (
-            self._tls.wrap_socket(connection, server_hostname=self._host)
-            if self._scheme == "tls"
-            else connection
+    def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
+        connection.send(
+            f"<{8 * _DAEMON + severity(event)}>sensor[{os.getpid()}]: ".encode() + route.render(event)
         )
 
-    def _message(self, event: Event) -> bytes:
-        header = f"<{_priority(event)}>1 {event['@timestamp']} {event['observer']['name']} sensor - "
-        return f"{header}{event['event']['action']} - ".encode() + self._render(event)
 
-    def _transmit(self, connection: socket.socket, events: Sequence[Event]) -> None:
-        messages = map(self._message, events)
-        if self._scheme == "udp":
-            for message in messages:
-                connection.sendto(message, self._address)
-            return
-        # A write to a connection that the collector has closed succeeds once, and is lost.
-        poller = select.poll()
-        poller.register(connection, getattr(select, "POLLRDHUP", select.POLLHUP))
-        if poller.poll(0):
-            raise ConnectionResetError(0, "the collector closed the connection")
-        if self._scheme == "tls":
-            connection.sendall(b"".join(b"%d %b" % (len(message), message) for message in messages))
-        else:
-            connection.sendall(b"".join(message + b"\n" for message in messages))
+class UdpSyslog(_Datagrams):
+    def __init__(self, collector: Collector, announce: Announce | None) -> None:
+        self._collector, self._announce = collector, announce
+
+    def _connect(self) -> socket.socket:
+        return self._collector.connect(self._announce)
+
+    def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
+        # Raises if an earlier datagram was refused, and these then wait. Silence proves nothing, though.
+        connection.send(rfc5424(event, route))

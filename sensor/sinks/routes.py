@@ -1,0 +1,64 @@
+"""What a sink is told by the settings. A reload replaces it, and leaves the queue and connection alone."""
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TextIO
+
+from models.tiers import Tier
+from sensor.errors import UsageError
+from sensor.events.envelope import Event
+from sensor.settings import Output, Target
+from sensor.sinks.formats import RENDERERS, Renderer, as_text
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+
+class Route(NamedTuple):
+    render: Renderer
+    min_tier: Tier = Tier.SAFE
+    tls: "SSLContext | None" = None
+
+    def wants(self, event: Event) -> bool:
+        """Events about the sensor have no tier and always pass; so does a fall from a tier that did."""
+        own = event["sensor"]
+        return (
+            "tier" not in own
+            or max(Tier[own["tier"]], Tier[own.get("previous_tier", "SAFE")]) >= self.min_tier
+        )
+
+
+class Destination(Protocol):
+    # Whether a failed `send` is worth trying again.
+    may_recover: bool
+
+    def send(self, events: Sequence[Event], route: Route) -> None:
+        """Raises OSError if not all were sent."""
+
+    def close(self) -> None: ...
+
+
+def wants_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR")
+
+
+def _trusting(ca_file: str) -> "SSLContext":
+    import ssl
+
+    try:
+        return ssl.create_default_context(cafile=ca_file or None)
+    except OSError as error:
+        cause = "it holds no certificate in PEM form" if isinstance(error, ssl.SSLError) else error.strerror
+        raise UsageError(f"output.ca_file: {ca_file}: {cause}") from None
+
+
+def route_for(target: Target, output: Output) -> Route:
+    on_terminal = target.to == "-" and sys.stdout.isatty()
+    name = output.format if target.format == "auto" else target.format
+    render = RENDERERS[name if name != "auto" else "text" if on_terminal else "json"]
+    if render is as_text and on_terminal and wants_colour(sys.stdout):
+        render = partial(as_text, in_colour=True)
+    tls = _trusting(output.ca_file) if target.to.lower().startswith("tls://") else None
+    return Route(render, Tier[target.min_tier], tls)
