@@ -11,6 +11,7 @@ from sensor.capture.frames import LINK_FILTERED, LINK_NO_IP, LINK_TICK, FrameBat
 from sensor.decode.clock import CLOCK, advance
 from sensor.decode.fragments import (
     LARGEST_DATAGRAM,
+    PATIENCE_US,
     Reassembly,
     abandoned_datagram,
     add_fragment,
@@ -33,7 +34,7 @@ class PacketBatch(NamedTuple):
     packets: Records
     data: Bytes
     datagrams: Bytes
-    now_us: int  # the clock after the last frame, which may have been no packet
+    now_us: int  # no later packet will be older than this
 
 
 @helper
@@ -91,18 +92,23 @@ def _decode(
     completed = NO_SLOT
     while completed != NO_SLOT or (count + 1 < len(packets) and filled + LARGEST_DATAGRAM <= len(datagrams)):
         packet, slot = packets[count], completed
+        if slot == NO_SLOT and used < len(frames):
+            advance(clock, frames[used]["time_us"])  # does nothing the second time
+        packet["time_us"], packet["skew_us"] = clock["now_us"], clock["skew_us"]
         if slot == NO_SLOT and store.keys.state[0]["size"]:
             slot = abandoned_datagram(store, clock["now_us"], is_last_call)
         if slot != NO_SLOT:
             take_datagram(store, slot, datagrams[filled:], packet)
             if slot != completed:
+                # It is dated when patience ran out, however much later the next frame came.
+                packet["time_us"] = min(clock["now_us"], store.headers[slot]["time_us"] + PATIENCE_US)
+                packet["skew_us"] = store.headers[slot]["skew_us"]
                 remove(store.keys, slot)
             start, length, layer = filled, packet["payload_bytes"], NO_LAYER
             content = datagrams[start : start + packet["payload_captured"]]
         elif used < len(frames):
             frame = frames[used]
             used += 1
-            advance(clock, frame["time_us"])
             start, length, layer = frame["start"], frame["length"], first_layer(frame["link"])
             if layer == NO_LAYER:
                 outcomes[_unreadable(frame["link"])] += frame["link"] != LINK_TICK
@@ -111,7 +117,6 @@ def _decode(
             packet["vlan"], packet["wrong_fragments"], packet["interface"] = 0, 0, frame["interface"]
         else:
             return used, count, True
-        packet["time_us"], packet["skew_us"] = clock["now_us"], clock["skew_us"]
         packet["is_reassembled"], completed = slot != NO_SLOT, NO_SLOT
         outcome = _walk(content, length, layer, packets[count:])
         if slot == NO_SLOT:
@@ -159,4 +164,5 @@ class Decoder:
                 self._packets,
             )  # fmt: skip
             frames = frames[used:]
-            yield PacketBatch(self._packets[:count], data, self._datagrams, self.now_us)
+            now_us = self.now_us if is_done else int(self._packets[count - 1]["time_us"])
+            yield PacketBatch(self._packets[:count], data, self._datagrams, now_us)

@@ -91,8 +91,9 @@ def add_fragment(store: Reassembly, piece: Bytes, packet: Record) -> int:
     start = int(np.int64(packet["fragment_offset"]))
     if slot == NO_SLOT:
         slot = insert(store.keys, key)
-        append_to_chain(store.keys, slot, _BY_AGE)
         _restart(store.progress[slot], False)
+    if not store.progress[slot]["units"]:
+        append_to_chain(store.keys, slot, _BY_AGE)
         store.headers[slot] = packet
     elif start == 0:  # in IPv6, only this fragment names the protocol reliably
         store.headers[slot]["protocol"] = packet["protocol"]
