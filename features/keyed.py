@@ -77,6 +77,14 @@ def expect(table: KeyedTable, key: Key) -> None:
 
 
 @helper
+def likely_slot(table: KeyedTable, key: Key) -> int:
+    """A guess that reads no entry, good enough to prefetch by."""
+    digest = _hash(table.state[0], key)
+    cell = table.cells[digest & (len(table.cells) - 1)]
+    return (cell & _LOW) - 1 if cell >> 32 == digest else NO_SLOT
+
+
+@helper
 def is_full(table: KeyedTable) -> bool:
     return table.state[0]["size"] == table.state[0]["capacity"]
 

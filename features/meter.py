@@ -1,6 +1,6 @@
 """Add one packet to a flow's running statistics."""
 
-from features.flow import LEAST, MOST, NEITHER, SECOND, SQUARES, TOTAL
+from features.flow import LEAST, MOST, NEITHER, RESPONDER, SECOND, SQUARES, TOTAL
 from features.jit import Floats, Record, helper
 from features.protocols import PSH, URG
 
@@ -8,6 +8,8 @@ from features.protocols import PSH, URG
 PAUSE_US = SECOND
 IDLE_US = 5 * SECOND
 BULK_PACKETS = 4
+# By then SSH and TLS have agreed on their keys.
+HANDSHAKE_TURNS = 6
 
 
 @helper
@@ -41,6 +43,8 @@ def _count_payload(flow: Record, side: Record, direction: int, now: int, size: i
         flow["first_speaker"] = direction
     elif flow["run_side"] != direction:
         flow["turns"] += 1
+    if direction == RESPONDER and flow["turns"] >= HANDSHAKE_TURNS:
+        flow["late_reply"] = max(flow["late_reply"], size)
     if flow["run_side"] != direction or now - flow["run_last_us"] > PAUSE_US:
         flow["run_side"], flow["run_start_us"] = direction, now
         flow["run_packets"] = flow["run_bytes"] = 0

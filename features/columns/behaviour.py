@@ -35,6 +35,9 @@ FLOW_SHAPE = (
     Column("chat_port", "0/1", "The responder's port is a usual one for IRC."),
     Column("trace_port", "0/1", "The responder's port is one that traceroute uses."),
     Column("turns", "count", "Times that the payload changed direction."),
+    Column(
+        "late_reply", "bytes", "The responder's largest payload from the sixth turn on; a refusal is small."
+    ),
     Column("responder_spoke_first", "0/1", "The first payload came from the responder."),
     Column("window_closed", "0/1", "The originator's last TCP window was 0: it has stopped reading."),
     Column("originator_shell", "count", "Prompts and answers that the originator gave, with no login."),

@@ -24,7 +24,7 @@ from features.flow import (
     clear_news,
     flow_batch,
 )
-from features.jit import Bytes, Record, Records, helper, kernel
+from features.jit import Bytes, Record, Records, helper, kernel, prefetch
 from features.keyed import NO_SLOT, KeyedTable
 from features.meter import count_packet
 from features.payload.datagrams import scan_datagram
@@ -63,6 +63,8 @@ from sensor.timers import (
 BYTES_PER_FLOW = FLOW.itemsize + 2 * SIDE.itemsize + keyed.BYTES_PER_SLOT + BYTES_PER_TIMER
 # The chains: unanswered flows by age, and the others by how long ago they last had news.
 _UNANSWERED, _ANSWERED = 0, 1
+# Waiting for memory is most of what a packet costs, so its flow is fetched this many packets early.
+_LOOK_AHEAD = 6
 _COUNTS = np.dtype([(name, "i8") for name in ("started", "finished", "evicted", "records")])
 
 
@@ -194,6 +196,14 @@ def _attend(state: _State, pool: SessionPool, slot: int, now: int, reason: int, 
         _set_timer(state.pending, flow, min(expiry, flow["checkpoint_us"]) if flow["new_packets"] else expiry)
 
 
+@helper
+def _fetch(state: _State, slot: int) -> None:
+    prefetch(state.keys.entries, slot)
+    prefetch(state.flows, slot)
+    for side in range(2):
+        prefetch(state.sides[slot], side)
+
+
 @kernel
 def _track(
     packets: Records,
@@ -217,6 +227,11 @@ def _track(
                 return used, True
             slot, reason = next_slot(state.pending), END_OF_INPUT
         else:
+            if used + 2 * _LOOK_AHEAD < len(packets):
+                keyed.expect(state.keys, flow_key(packets[used + 2 * _LOOK_AHEAD]))
+                coming = keyed.likely_slot(state.keys, flow_key(packets[used + _LOOK_AHEAD]))
+                if coming != NO_SLOT:
+                    _fetch(state, coming)
             packet = packets[used]
             key = flow_key(packet)
             slot = keyed.find(state.keys, key)
@@ -248,6 +263,7 @@ def _track(
                 used += 1
                 continue
         _attend(state, pool, slot, now, reason, output)
+        _fetch(state, next_slot(state.pending))
     return used, False
 
 

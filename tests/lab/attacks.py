@@ -444,7 +444,9 @@ def web_beacon(scene, time, attacker, victim):
     for start in scene.times(time, scene.count(30, 900) // reuse, gap * reuse, jitter):
         says = []
         for number in range(reuse):
-            says += talk.request(scene, scene.pick(*pages), victim, agent, 200, size, body, pause=gap * (number > 0))
+            says += talk.request(
+                scene, scene.pick(*pages), victim, agent, 200, size, body, pause=gap * (number > 0)
+            )
         end = scene.connect(start, attacker, victim, port, says, delay=delay, end=ending)
     scene.label("beacon", [attacker], [victim], time, end + 1)
     return end

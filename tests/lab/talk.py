@@ -72,15 +72,18 @@ def ssh_greeting(scene):
     """The same for every connection of one client to one server."""
     client, server = Opaque(scene.count(21, 42), b"SSH-2.0-"), Opaque(scene.count(21, 42), b"SSH-2.0-")
     banners = [Say(OUT, client), Say(BACK, server)][:: scene.pick(1, -1)]
-    sizes = [(OUT, 500, 1540), (BACK, 700, 1100), (OUT, 24, 1210), (BACK, 280, 1600), (OUT, 16, 17)]
-    sizes += [(OUT, 44, 68), (BACK, 44, 68)] + [(OUT, 60, 100), (BACK, 52, 100)] * scene.pick(0, 1, 1)
+    sizes = [(OUT, 500, 1700), (BACK, 700, 1200), (OUT, 24, 1400), (BACK, 280, 1900), (OUT, 16, 17)]
+    if scene.chance(0.4):  # as large as with post-quantum key exchange
+        sizes[:4] = [(OUT, 1500, 1600), (BACK, 1050, 1150), (OUT, 1200, 1250), (BACK, 1400, 1600)]
+    sizes[:2] = sizes[:2][:: scene.pick(1, -1)]
+    sizes += [(OUT, 44, 68), (BACK, 44, 68)] + [(OUT, 60, 100), (BACK, 52, 100)] * scene.pick(0, 1, 1, 2)
     return banners + [Say(way, Opaque(scene.count(least, most))) for way, least, most in sizes]
 
 
 def ssh_refusals(scene, count, wait, typing=0.0):
     for _ in range(count):
         yield Say(OUT, Opaque(scene.pick(84, 84, 100, 148)), typing)
-        yield Say(BACK, Opaque(scene.pick(52, 68, 84)), wait)
+        yield Say(BACK, Opaque(scene.pick(52, 68, 76, 84)), wait)
 
 
 def ssh_session(scene, keys=0, output=(100, 5000)):
@@ -88,7 +91,7 @@ def ssh_session(scene, keys=0, output=(100, 5000)):
     says += [
         Say(BACK, Opaque(scene.count(44, 700))),
         Say(OUT, Opaque(scene.count(100, 460))),
-        Say(BACK, Opaque(108)),
+        Say(BACK, Opaque(scene.count(72, 130))),
     ]
     says += rounds(scene, keys, (36, 37), (36, 90), 0.4)
     return [*says, Say(BACK, Opaque(scene.count(*output))), Say(OUT, Opaque(36)), Say(BACK, Opaque(120))]
