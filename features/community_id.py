@@ -1,23 +1,43 @@
 """Community ID, version 1: the flow hash that Zeek, Suricata and Wireshark share."""
 
-import struct
 from binascii import b2a_base64
 from hashlib import sha1
 
-from features.protocols import has_ports, icmp_counterpart, is_icmp
+import numpy as np
 
-_TAIL = struct.Struct(">BxHH")
+from features.addresses import IPV4_MAPPED
+from features.jit import Integers, Records
+from features.protocols import ICMP, ICMP6, has_ports, icmp_counterpart, is_icmp
+
+_END = np.dtype([("high", ">i8"), ("low", ">i8"), ("port", ">u2")])
+_HASHES_PORTS = np.array([has_ports(protocol) or is_icmp(protocol) for protocol in range(256)])
+# By protocol and ICMP type: messages that have no answer keep the order of their ends.
+_IS_ONE_WAY = np.zeros((256, 256), np.bool_)
+for _protocol in (ICMP, ICMP6):
+    _IS_ONE_WAY[_protocol] = [icmp_counterpart(_protocol, kind) < 0 for kind in range(256)]
+# What is hashed: a seed of 0, two addresses, the protocol, a byte of 0 and two ports.
+_LONGEST = 40
+_IPV4_PLACES = np.r_[0:2, 14:18, 30:40]
+_DIGITS = 28
 
 
-def community_id(
-    source: bytes, destination: bytes, protocol: int, source_port: int, destination_port: int
-) -> str:
-    """For ICMP the ports are the type and its counterpart, or the type and code if it has none."""
-    icmp = is_icmp(protocol)
-    one_way = icmp and icmp_counterpart(protocol, source_port) < 0
-    if not one_way and (source, source_port) > (destination, destination_port):
-        source, destination = destination, source
-        source_port, destination_port = destination_port, source_port
-    tail = _TAIL.pack(protocol, source_port, destination_port)
-    seeded = b"\0\0" + source + destination + (tail if icmp or has_ports(protocol) else tail[:2])
-    return "1:" + b2a_base64(sha1(seeded, usedforsecurity=False).digest(), newline=False).decode()
+def community_ids(protocols: Records, highs: Integers, lows: Integers, ports: Records) -> list[str]:
+    """One for each flow, given as a row of two ends. ICMP's ports are its type and counterpart, or code."""
+    ends = np.empty(ports.shape, _END)
+    ends["high"], ends["low"], ends["port"] = highs, lows, ports
+    keys = ends.view(f"S{_END.itemsize}")
+    swaps = (keys[:, 0] > keys[:, 1]) & ~_IS_ONE_WAY[protocols, ports[:, 0] & 0xFF]
+    keys[swaps] = keys[swaps, ::-1]
+    octets = ends.view(np.uint8).reshape(-1, 2, _END.itemsize)
+    messages = np.zeros((len(ends), _LONGEST), np.uint8)
+    messages[:, 2:34], messages[:, 34] = octets[:, :, :16].reshape(-1, 32), protocols
+    messages[:, 36:] = octets[:, :, 16:].reshape(-1, 4)
+    is_ipv4 = ((highs == 0) & (lows >> 32 == IPV4_MAPPED >> 32)).all(axis=1)
+    messages[is_ipv4, : len(_IPV4_PLACES)] = messages[is_ipv4][:, _IPV4_PLACES]
+    sizes = np.where(is_ipv4, len(_IPV4_PLACES), _LONGEST) - 4 * ~_HASHES_PORTS[protocols]
+    data = messages.tobytes()
+    places = zip(range(0, len(data), _LONGEST), sizes.tolist(), strict=True)
+    digests = [sha1(data[at : at + size], usedforsecurity=False).digest() for at, size in places]
+    # With a byte added each digest is a whole number of digits, the last of which stands for the padding.
+    text = b2a_base64(b"\0".join([*digests, b""]), newline=False).decode()
+    return [f"1:{text[at : at + _DIGITS - 1]}=" for at in range(0, len(text), _DIGITS)]

@@ -36,10 +36,10 @@ def _extract(
     rows: Records,
     described: Integers,
 ) -> int:
-    count = 0
+    count, has_context = 0, known.keys.state[0]["capacity"] > 0
     for index in range(len(batch.flows)):
         coming = min(index + _LOOK_AHEAD, len(batch.flows) - 1)
-        if batch.flows[coming]["new_packets"]:
+        if has_context and batch.flows[coming]["new_packets"]:
             expect_context(known, batch.flows[coming], batch.sides[coming])
         flow, sides = batch.flows[index], batch.sides[index]
         slot, originator, responder = flow["slot"], sides[ORIGINATOR], sides[RESPONDER]
@@ -58,7 +58,7 @@ def _extract(
         fill_windows(row, views[slot, SHORT], views[slot, LONG])
         fill_cic(row, flow, originator, responder)
         fill_shape(row, flow, sides)
-        held_open[slot] = fill_context(row, known, flow, sides, was_open)
+        held_open[slot] = has_context and fill_context(row, known, flow, sides, was_open)
     return count
 
 
@@ -66,6 +66,7 @@ class Extractor:
     """Must see every record of one flow table, in order.
 
     A record that brings no new packets gets a row only with `describes_every_end`.
+    With no `subjects`, the columns about hosts stay 0, which saves most of the work.
     """
 
     def __init__(

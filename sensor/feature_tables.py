@@ -9,13 +9,15 @@ from features.columns import NAMES
 from features.columns.column import Column
 from features.extractor import Rows
 from features.flow import END_REASONS, STILL_OPEN, FlowBatch
-from sensor.events.flows import identities
+from features.jit import Floats, Integers
+from sensor.events.flows import identity_columns
 
 _IDENTITY = (
     ("src_ip", pa.string()), ("src_port", pa.int32()), ("dst_ip", pa.string()), ("dst_port", pa.int32()),
     ("ip_proto", pa.int32()), ("community_id", pa.string()),
 )  # fmt: skip
 _END_REASON = Column("end_reason", "name", "Why the flow ended.", END_REASONS)
+_BLOCK_ROWS = 128
 _TIME = pa.timestamp("us", tz="UTC")
 
 
@@ -29,9 +31,17 @@ def _arrow_array(column: Column, values: np.ndarray) -> pa.Array:
     return pa.array(values.astype(np.int64) if column.is_whole else values)
 
 
+def _gather(matrix: Floats, rows: Integers, places: Integers) -> Floats:
+    """These rows and columns, transposed. Blocks that fit the processor's cache make it much faster."""
+    columns = np.empty((len(places), len(rows)))
+    for at in range(0, len(rows), _BLOCK_ROWS):
+        columns[:, at : at + _BLOCK_ROWS] = matrix[rows[at : at + _BLOCK_ROWS]].T[places]
+    return columns
+
+
 class FeatureTable:
     def __init__(self, columns: Sequence[Column]) -> None:
-        self._places = [NAMES.index(column.name) for column in columns]
+        self._places = np.array([NAMES.index(column.name) for column in columns])
         self._columns = (*columns, _END_REASON)
         self.schema = pa.schema(
             [("start", _TIME), *_IDENTITY, *((column.name, _arrow_type(column)) for column in self._columns)]
@@ -42,8 +52,11 @@ class FeatureTable:
         if not is_final.any():
             return None
         chosen = rows.records[is_final]
-        values = [*rows.matrix[is_final].T[self._places], batch.flows["end_reason"][chosen]]
-        who = zip(*identities(batch, chosen), strict=True)
+        values = [
+            *_gather(rows.matrix, np.flatnonzero(is_final), self._places),
+            batch.flows["end_reason"][chosen],
+        ]
+        who = identity_columns(batch, chosen)
         arrays = [pa.array(batch.flows["start_us"][chosen] + batch.flows["skew_us"][chosen], _TIME)]
         arrays += [pa.array(texts, kind) for texts, (_, kind) in zip(who, _IDENTITY, strict=True)]
         arrays += map(_arrow_array, self._columns, values)

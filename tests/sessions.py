@@ -1,4 +1,4 @@
-"""Plain-text sessions of our own writing. Each line is a segment: `>` from the client, `<` from the server."""
+"""Plain-text sessions of our own. Each line is a segment: `>` from the client, `<` from the server."""
 
 from features.columns.kdd import CONTENT
 from tests.packets import Connection, row_of
@@ -46,7 +46,9 @@ SESSIONS = {
         SHELL | {"su_attempted": 1, "num_failed_logins": 1},
     ),
     "a password is not a command": ([*LOGIN[:5], ">su /etc/shadow\r\n", "<$ "], SHELL),
-    "a refusal in other words": ([*LOGIN[:-1], "<Nein\r\nlogin: ", ">\r\n", "<login: "], {"num_failed_logins": 1}),
+    "a refusal in other words": (
+        [*LOGIN[:-1], "<Nein\r\nlogin: ", ">\r\n", "<login: "], {"num_failed_logins": 1},
+    ),
     "a shell that the client types in": (
         [">id\n", "<uid=0(root) gid=0(root)\n", ">touch /tmp/a\n", ">nope\n", "<sh: nope: not found\n"],
         SHELL | {"root_shell": 1, "num_root": 2, "hot": 1, "num_file_creations": 1, "num_compromised": 1},
@@ -90,16 +92,17 @@ SESSIONS = {
          '>a2 login "guest" "x"\r\n', "<* CAPABILITY IDLE\r\na2 OK In\r\n"],
         {"num_failed_logins": 1, "logged_in": 1, "is_guest_login": 1},
     ),
-    "a served page whose text is not read": ([request("GET /"), reply(200), "<root@box:/etc# "], {"logged_in": 1}),
+    "a page is not scanned": ([request("GET /"), reply(200), "<root@box:/etc# "], {"logged_in": 1}),
     "an escaped path": ([request("GET /?f=%2Fetc%2fpasswd"), reply(404)], {"hot": 1, "num_access_files": 1}),
     "an http upload": ([request("PUT /a"), reply(201)], {"logged_in": 1, "num_file_creations": 1}),
     "http guesses until locked out": (
-        [request("GET /"), reply(401), *[request("GET /", f"Authorization: Basic {PASSWORD}"), reply(401)] * 2,
+        [request("GET /"), reply(401),
+         *[request("GET /", f"Authorization: Basic {PASSWORD}"), reply(401)] * 2,
          request("GET /"), reply(429)],
         {"num_failed_logins": 2},
     ),
     "a request after a short body": ([request("POST /", body="{}"), request("GET /etc")], {"hot": 1}),
-    "a request after a binary body": ([request("POST /", body="\xff\xfa\x01"), request("GET /etc")], {"hot": 1}),
+    "a request after binary data": ([request("POST /", body="\xff\xfa"), request("GET /etc")], {"hot": 1}),
     "the end of a long form": ([request("POST /", body=f"a={'x' * 700}+%2Fetc%2F+and+more")], {"hot": 1}),
 }  # fmt: skip
 

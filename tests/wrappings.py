@@ -55,5 +55,6 @@ WRAPPINGS = {
     "cooked 2": (276, lambda packet: _typed(packet)[:2] + _hex("0000 00000001 0001") + bytes(10) + packet),
     "nflog": (239, lambda p: _hex("02000000 0500 0a00 00000000") + struct.pack("<HH", len(p) + 4, 9) + p),
     "802.11": (105, _wireless),
+    "ppi": (192, lambda packet: _hex("0000 0800 69000000") + _wireless(packet)),
     "radiotap": (127, lambda packet: _hex("0000 0800 00000000") + _wireless(packet)),
 }

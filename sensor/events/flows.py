@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from features.addresses import address_text, packed
-from features.community_id import community_id
+from features.addresses import address_text
+from features.community_id import community_ids
 from features.flow import END_REASONS, STILL_OPEN, FlowBatch
 from features.jit import Integers, Records
 from features.protocols import ICMP, ICMP6, SCTP, TCP, UDP, has_ports
@@ -27,16 +27,19 @@ class Identity(NamedTuple):
     community_id: str
 
 
+def identity_columns(batch: FlowBatch, chosen: Integers) -> list[list[Any]]:
+    """A list for each field of Identity."""
+    # Indexing whole records would copy them field by field.
+    highs, lows, ports = (batch.sides[name][chosen] for name in ("address_high", "address_low", "port"))
+    protocols, columns = batch.flows["protocol"][chosen], []
+    for side in range(2):
+        columns.append(list(map(address_text, highs[:, side].tolist(), lows[:, side].tolist())))
+        columns.append(ports[:, side].tolist())
+    return [*columns, protocols.tolist(), community_ids(protocols, highs, lows, ports)]
+
+
 def identities(batch: FlowBatch, chosen: Integers) -> Iterator[Identity]:
-    highs, lows, ports = (
-        batch.sides[name][chosen].tolist() for name in ("address_high", "address_low", "port")
-    )
-    for high, low, port, protocol in zip(
-        highs, lows, ports, batch.flows["protocol"][chosen].tolist(), strict=True
-    ):
-        source, destination = (high[0], low[0]), (high[1], low[1])
-        digest = community_id(packed(*source), packed(*destination), protocol, *port)
-        yield Identity(address_text(*source), port[0], address_text(*destination), port[1], protocol, digest)
+    return map(Identity, *identity_columns(batch, chosen)) if len(chosen) else iter(())
 
 
 def network_fields(identity: Identity, vlan: int) -> dict[str, Any]:

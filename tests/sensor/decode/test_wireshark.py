@@ -18,7 +18,7 @@ KNOWN = {
     "gtpu.pcap": [(4, 4 * 1440)],
     # A last fragment whose start is missing is, for us, a flow without ports.
     "ipv6_fragments.pcap": [(1, 3238)],
-    # Six PPPoE headers claim 6 bytes too few. Wireshark believes them, and we and Zeek the IP header.
+    # Six PPPoE headers claim 6 bytes too few. Wireshark believes them, and we the IP header.
     "pppoe_qinq.pcap": [(0, 36)],
     # Frames were stored shorter than their IP length; the sequence numbers show that IP is right.
     "ntop_telnet.pcap": [(0, 126)],
