@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -62,6 +63,8 @@ def _run(words: list[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # By default, imports and flow events set off so many collections that these take a tenth of the time.
+    gc.set_threshold(100_000)
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except (SensorError, ModelError) as error:

@@ -16,7 +16,7 @@ from sensor.training.labels import LEFT_OUT, Attack, row_types
 ROWS_PER_ATTACK = 200
 NORMAL_ROWS = 1000
 # An attack's first rows are the ones that must raise the alert, so they are always kept.
-_FIRST_ROWS = 40
+_FIRST_ROWS = 20
 
 
 class Sample(NamedTuple):
@@ -25,7 +25,11 @@ class Sample(NamedTuple):
 
 
 def sample_rows(
-    paths: Sequence[str], attacks: Sequence[Attack], settings: Settings, normal_rows: int = NORMAL_ROWS
+    paths: Sequence[str],
+    attacks: Sequence[Attack],
+    settings: Settings,
+    normal_rows: int = NORMAL_ROWS,
+    attack_rows: int = ROWS_PER_ATTACK,
 ) -> Sample:
     """`paths` are read as one stream."""
     captures, random = CaptureRows(paths, settings, Event()), np.random.default_rng(0)
@@ -39,7 +43,7 @@ def sample_rows(
             lots = np.concatenate([old_lots, all_lots[types == name]])
             if name != NORMAL:
                 lots[:_FIRST_ROWS] = -1
-            chosen = np.sort(np.argsort(lots)[: normal_rows if name == NORMAL else ROWS_PER_ATTACK])
+            chosen = np.sort(np.argsort(lots)[: normal_rows if name == NORMAL else attack_rows])
             kept[name] = matrix[chosen], lots[chosen]
     if captures.source.failures:
         raise SensorError("nothing was fitted, since a capture could not be read whole")

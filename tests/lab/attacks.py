@@ -276,23 +276,13 @@ def _guess(scene, kind, time, attacker, victim, port, attempt, gap=None):
 
 
 def guess_ssh(scene, time, attacker, victim, gap=None):
-    greeting, tries, wait, typing = (
-        talk.ssh_greeting(scene),
-        scene.pick(1, 1, 3, 3, 6),
-        scene.pick(0.01, 2, 2, 3),
-        scene.pick(0, 0, 0, 1),
-    )
-    port = scene.pick(22, 22, 22, 2222)
-    return _guess(
-        scene,
-        "guess_ssh",
-        time,
-        attacker,
-        victim,
-        port,
-        lambda: [*greeting, *talk.ssh_refusals(scene, tries, wait, typing)],
-        gap,
-    )
+    greeting, tries = talk.ssh_greetings(scene), scene.pick(1, 1, 3, 3, 6)
+    wait, typing = scene.pick(0.005, 0.005, 2, 3), scene.pick(0, 0, 0, 1)
+
+    def attempt():
+        return [*greeting(), *talk.ssh_refusals(scene, tries, wait, typing)]
+
+    return _guess(scene, "guess_ssh", time, attacker, victim, scene.pick(22, 22, 2222), attempt, gap)
 
 
 def guess_rdp(scene, time, attacker, victim):

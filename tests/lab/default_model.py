@@ -14,8 +14,9 @@ from sensor.training.samples import sample_rows
 from tests.lab import scenes
 from tests.lab.public import public_captures
 
-ORDINARY_CAPTURES, ATTACK_CAPTURES = 1680, 1050
-_NORMAL_ROWS = 150
+ORDINARY_CAPTURES, ATTACK_CAPTURES = 2900, 1680
+# Many scenes teach more than many rows of each.
+_ROWS = 40
 _SETTINGS = Settings(memory_mb=64)
 
 
@@ -26,7 +27,7 @@ def _generated_sample(number):
             scenes.ordinary_capture(path, number)
         else:
             labels = scenes.attack_capture(path, number - ORDINARY_CAPTURES)
-        return sample_rows([str(path)], labels, _SETTINGS, _NORMAL_ROWS)
+        return sample_rows([str(path)], labels, _SETTINGS, _ROWS, _ROWS)
 
 
 def generated_samples():

@@ -303,12 +303,12 @@ def file_transfers(scene, time, host):
         )
 
 
-def logins(scene, time, host):
+def logins(scene, time, host, ports=(21, 23, 110, 143, 587, 3389, 3389)):
     """A mail client or a script logs in again and again. A person mistypes now and then."""
     servers, delay = [scene.anywhere() for _ in range(scene.pick(1, 1, 1, 4, 30))], scene.delay()
     port, greeting, is_person = (
-        scene.pick(21, 22, 22, 22, 23, 110, 143, 587, 3389),
-        talk.ssh_greeting(scene),
+        scene.pick(*ports),
+        talk.ssh_greetings(scene),
         scene.chance(0.4),
     )
     count, gap = (
@@ -320,7 +320,7 @@ def logins(scene, time, host):
         mistakes = scene.pick(0, 0, 1, 2, 3) * (is_person and number < 2)
         if port == 22:
             keys = scene.count(5, 150) * is_person
-            says = [*greeting, *talk.ssh_refusals(scene, mistakes, 2, 3), *talk.ssh_session(scene, keys)]
+            says = [*greeting(), *talk.ssh_refusals(scene, mistakes, 2, 3), *talk.ssh_session(scene, keys)]
         elif port == 3389:
             says = [
                 *talk.rdp_greeting(scene),
@@ -333,6 +333,10 @@ def logins(scene, time, host):
                 Say(BACK, b"200 ok\r\n"),
             ]
         scene.connect(start, host, scene.pick(*servers), port, says, delay=delay, end=scene.pick(*_ENDS[:3]))
+
+
+def ssh_logins(scene, time, host):
+    logins(scene, time, host, (22,))
 
 
 def database(scene, time, host):
@@ -518,7 +522,8 @@ ACTIVITIES = (
     file_transfers,
     logins,
     logins,
-    logins,
+    ssh_logins,
+    ssh_logins,
     database,
     connection_pool,
     dead_server,

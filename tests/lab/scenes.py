@@ -17,6 +17,7 @@ _VISIBLE_ONE_WAY = (
 _QUIET_ONE_WAY = (
     ordinary.monitor,
     ordinary.logins,
+    ordinary.ssh_logins,
     ordinary.peer_to_peer,
     ordinary.busy_resolver,
     ordinary.database,

@@ -80,6 +80,12 @@ def ssh_greeting(scene):
     return banners + [Say(way, Opaque(scene.count(least, most))) for way, least, most in sizes]
 
 
+def ssh_greetings(scene):
+    """A function that gives each connection's greeting. Varied ones keep a model from memorising sizes."""
+    same, varies = ssh_greeting(scene), scene.chance(0.5)
+    return lambda: ssh_greeting(scene) if varies else same
+
+
 def ssh_refusals(scene, count, wait, typing=0.0):
     for _ in range(count):
         yield Say(OUT, Opaque(scene.pick(84, 84, 100, 148)), typing)
