@@ -92,11 +92,14 @@ def _decode(
     completed = NO_SLOT
     while completed != NO_SLOT or (count + 1 < len(packets) and filled + LARGEST_DATAGRAM <= len(datagrams)):
         packet, slot = packets[count], completed
+        # Room is made before the next frame moves the clock, so it does not matter which batch that is in.
+        if slot == NO_SLOT and is_full(store.keys):
+            slot = abandoned_datagram(store, clock["now_us"], is_last_call)
         if slot == NO_SLOT and used < len(frames):
             advance(clock, frames[used]["time_us"])  # does nothing the second time
-        packet["time_us"], packet["skew_us"] = clock["now_us"], clock["skew_us"]
         if slot == NO_SLOT and store.keys.state[0]["size"]:
             slot = abandoned_datagram(store, clock["now_us"], is_last_call)
+        packet["time_us"], packet["skew_us"] = clock["now_us"], clock["skew_us"]
         if slot != NO_SLOT:
             take_datagram(store, slot, datagrams[filled:], packet)
             if slot != completed:
