@@ -49,9 +49,9 @@ def fill_shape(row: Record, flow: Record, sides: Records) -> None:
     )
     row["unsolicited"] = originator["packets"] == 0
     row["to_group"] = is_group(target["address_high"], target["address_low"])
-    row["crosses_border"] = is_private(originator["address_high"], originator["address_low"]) != is_private(
-        responder["address_high"], responder["address_low"]
-    )
+    row["private_ends"] = 0
+    for side in (originator, responder):
+        row["private_ends"] += is_private(side["address_high"], side["address_low"])
     row["login_service"] = _LOGINS[responder["port"]] if flow["protocol"] == TCP else 0
     row["login_accepted"] = flow["login_accepted"]
     row["web_port"], row["chat_port"] = kind & _WEB != 0, kind & _CHAT != 0

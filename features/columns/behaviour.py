@@ -28,7 +28,7 @@ FLOW_SHAPE = (
     Column("start_seen", "0/1", "A TCP flow's SYN or SYN-ACK is in the capture."),
     Column("unsolicited", "0/1", "Only answers were seen: the originator sent nothing."),
     Column("to_group", "0/1", "The target is a multicast or broadcast address."),
-    Column("crosses_border", "0/1", "One end has a private address, and the other has not."),
+    Column("private_ends", "count", "How many of the two ends have a private address."),
     Column("web_port", "0/1", "The responder's port is a usual one for HTTP or HTTPS."),
     Column("login_service", "name", "The kind of login that the responder's port is usual for.", LOGINS),
     Column("login_accepted", "0/1", "A plain-text login was accepted, or a shell answered."),

@@ -39,7 +39,7 @@ def test_ports_of_one_target(scene, last):
     for time, port in ((10, 81), (15, 81), (20, 82)):
         scene.knock(time, CLIENT, SERVER, port, answer=RST | ACK)
     last(
-        went_ahead=0, start_seen=1, crosses_border=0, pair_ports_5s=faded(5, 0, 10, 20),
+        went_ahead=0, start_seen=1, private_ends=2, pair_ports_5s=faded(5, 0, 10, 20),
         pair_ports_2m=faded(120, 0, 10, 20), pair_ports_2h=3, pair_failed=2 / 3,
         source_flows_5s=faded(5, 0, 5, 10, 20), source_flows_2m=faded(120, 0, 5, 10, 20),
         source_failed=faded(120, 0, 5, 10) / faded(120, 0, 5, 10, 20), source_hosts_2m=faded(120, 20),
@@ -68,7 +68,7 @@ def test_a_regular_channel(scene, last):
         channel_interval=10, channel_jitter=0.8**3, channel_flows_2m=faded(120, 0, 10, 20, 30), channel_alike=3 / 4,
         channel_requests_2m=faded(120, 0, 10, 20, 30), channel_errors=1, channel_failed=0, channel_empty=0,
         channel_paths=faded(120, 30) / faded(120, 0, 10, 20, 30), service_brief_2h=4, http_requests=1,
-        http_bare_host=1, http_false_browser=1, web_port=1, crosses_border=1, turns=1, start_seen=0,
+        http_bare_host=1, http_false_browser=1, web_port=1, private_ends=1, turns=1, start_seen=0,
     )  # fmt: skip
 
 

@@ -269,6 +269,20 @@ def discovery(scene, time, host):
             )
 
 
+def roll_call(scene, time, host):
+    """A search for devices is multicast, and each answers it at once."""
+    devices, service = (
+        [scene.inside() for _ in range(scene.count(8, 120))],
+        scene.pick(1900, 3702, 137, 5353, None),
+    )
+    for start in scene.times(time, scene.count(1, 5), 30):
+        port, window = scene.port(), scene.scale(0.02, 3)
+        for device in devices:
+            ports, moment = (service or scene.port(), port), start + scene.random.uniform(0, window)
+            for _ in range(scene.pick(1, 1, 3, 8)):
+                scene.datagram(moment, device, host, ports, Opaque(scene.count(60, 1400), b"HTTP"), BACK)
+
+
 def backup(scene, time, host):
     port, way = scene.pick(22, 443, 445, 873, 2049), scene.pick(OUT, BACK)
     says = [
@@ -518,6 +532,7 @@ ACTIVITIES = (
     call,
     one_way_reports,
     discovery,
+    roll_call,
     backup,
     file_transfers,
     logins,
