@@ -226,6 +226,7 @@ def fill_context(row: Record, known: Context, flow: Record, sides: Records, was_
     now = max(flow["time_us"], flow["start_us"] + SECOND)
     is_ahead, is_first = went_ahead(flow, sides), flow["records"] == 0
     is_open = is_ahead and _is_held_open(flow, sides)
+    row["held_open"] = is_open
     started, failed = 1.0 * is_first, 1.0 * (is_first and not is_ahead)
 
     sender = known.subjects[_visit(known, _key(_SOURCE, flow, source, target), now, True)]

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from features.columns import SETS, behaviour
+from features.columns import behaviour, cic, kdd
 
 PAGE = Path(__file__).parent.parent / "docs/features.md"
 MARK = "<!-- From here on, `python -m tests.feature_reference` writes this page from features/columns. -->\n"
-_TITLES = {"kdd": "KDD columns", "cic": "CIC columns", "behaviour": "Behaviour columns"}
+_SECTIONS = {"KDD": kdd.KDD, "CIC": cic.CIC, "Behaviour": behaviour.BEHAVIOUR}
 
 
 def _row(column):
@@ -16,11 +16,11 @@ def _row(column):
 
 def current_page():
     lines = [PAGE.read_text("utf-8").partition(MARK)[0] + MARK]
-    for name, title in _TITLES.items():
-        lines += [f"## {title}", ""]
-        if name == "behaviour":
+    for name, columns in _SECTIONS.items():
+        lines += [f"## {name} columns", ""]
+        if name == "Behaviour":
             lines += [behaviour.__doc__.strip(), ""]
-        lines += ["| Column | Unit | Meaning |", "|---|---|---|", *map(_row, SETS[name]), ""]
+        lines += ["| Column | Unit | Meaning |", "|---|---|---|", *map(_row, columns), ""]
     return "\n".join(lines)
 
 

@@ -55,6 +55,7 @@ FLOW_SHAPE = (
     Column("echo_mismatches", "count", "Echo replies that do not repeat their request."),
 )
 CONTEXT = (
+    Column("held_open", "0/1", "A TCP connection that went ahead, and that neither side has begun to close."),
     *_fading("source_flows", "Flows from the source.", _SUFFIXES[:2]),
     Column("source_failed", "share", "Of `source_flows_2m`, those that did not go ahead."),
     *_fading("source_hosts", "Targets that were new to the source.", _SUFFIXES[:2]),

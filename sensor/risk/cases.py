@@ -99,7 +99,11 @@ def add_evidence(case: Record, kind: Record, flow: Record, attacker: Record, vic
     gap = now - case["last_us"]
     weight = 1.0 + (flow["new_packets"] // _PACKETS_PER_RECORD if is_flood else 0)
     case["evidence"] *= math.exp(-gap / SECOND / (_FLOOD_MEMORY_S if is_flood else _MEMORY_S))
-    if not kind["is_anomaly"] or now - case["counted_us"] >= _ANOMALY_SPACING_US:
+    # One flow that is never answered, such as a ping to a dead host, is odd only once.
+    is_persisting = now - case["counted_us"] >= _ANOMALY_SPACING_US and (
+        flow["is_established"] or not flow["records"]
+    )
+    if is_persisting or not kind["is_anomaly"]:
         case["evidence"], case["counted_us"] = case["evidence"] + weight, now
     case["weight"] += weight
     case["last_us"], case["skew_us"] = now, flow["skew_us"]

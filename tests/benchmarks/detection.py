@@ -12,7 +12,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from features.columns import SETS
+from features.columns.cic import CIC
+from features.columns.kdd import KDD
 from models.ontology import ontology
 from models.tiers import Tier
 from sensor.training.recipe import FOREST_COLUMNS
@@ -77,7 +78,7 @@ def summarise(title, outcomes):
 def variants(samples, with_ablation):
     whole = default_model.fit(samples)
     if with_ablation:
-        kdd, cic = ([column.name for column in SETS[name]] for name in ("kdd", "cic"))
+        kdd, cic = ([column.name for column in columns] for columns in (KDD, CIC))
         for title, columns in (
             ("KDD", kdd),
             ("+ CIC", kdd + [name for name in cic if name in FOREST_COLUMNS]),
@@ -119,9 +120,8 @@ def describe_day(title, path):
     alerts = with_action(events, "alert")
     print(f"\n{title}: {len(alerts)} alerts, {len(with_action(events, 'escalation'))} escalations")
     for alert in alerts:
-        print(
-            f"  {(seconds(alert) - seconds(events[0])) / 3600:5.1f} h {tier(alert).name:<13} {alert['message']}"
-        )
+        hours = (seconds(alert) - seconds(events[0])) / 3600
+        print(f"  {hours:5.1f} h {tier(alert).name:<13} {alert['message']}")
 
 
 def seconds(event):

@@ -43,7 +43,8 @@ def test_ports_of_one_target(scene, last):
         pair_ports_2m=faded(120, 0, 10, 20), pair_ports_2h=3, pair_failed=2 / 3,
         source_flows_5s=faded(5, 0, 5, 10, 20), source_flows_2m=faded(120, 0, 5, 10, 20),
         source_failed=faded(120, 0, 5, 10) / faded(120, 0, 5, 10, 20), source_hosts_2m=faded(120, 20),
-        target_flows_5s=faded(5, 0, 5, 10, 20), target_sources_2h=1, target_unanswered_5s=2 * faded(5, 0, 5, 10),
+        target_flows_5s=faded(5, 0, 5, 10, 20), target_sources_2h=1,
+        target_unanswered_5s=2 * faded(5, 0, 5, 10),
     )  # fmt: skip
 
 
@@ -65,7 +66,8 @@ def test_a_regular_channel(scene, last):
         )
     # The jitter starts at the first gap, and loses a fifth with each of the three.
     last(
-        channel_interval=10, channel_jitter=0.8**3, channel_flows_2m=faded(120, 0, 10, 20, 30), channel_alike=3 / 4,
+        channel_interval=10, channel_jitter=0.8**3, channel_flows_2m=faded(120, 0, 10, 20, 30),
+        channel_alike=3 / 4,
         channel_requests_2m=faded(120, 0, 10, 20, 30), channel_errors=1, channel_failed=0, channel_empty=0,
         channel_paths=faded(120, 30) / faded(120, 0, 10, 20, 30), service_brief_2h=4, http_requests=1,
         http_bare_host=1, http_false_browser=1, web_port=1, private_ends=1, turns=1, start_seen=0,
@@ -89,8 +91,8 @@ def test_dns_names(scene, last):
         scene.exchange(time, CLIENT, SERVER, 53, talk.lookup(scene, name, kind), source_port=40_000)
     # With their length bytes, the parts before the domain take 7, 7 and 9 bytes.
     last(
-        dns_name_length=23 / 3, dns_longest_label=7, dns_odd_types=1 / 3, dns_odd_letters=6 / 23, domain_names_2m=2,
-        domain_bytes_2m=16, payload="read",
+        dns_name_length=23 / 3, dns_longest_label=7, dns_odd_types=1 / 3, dns_odd_letters=6 / 23,
+        domain_names_2m=2, domain_bytes_2m=16, payload="read",
     )  # fmt: skip
 
 

@@ -34,7 +34,8 @@ def public_captures(data, *groups):
         return [
             Capture(
                 folder / row["file"], row["group"], row["family"], _hosts(row["attacker_ips"]),
-                _hosts(row["victim_ips"]), row["source_repo"], "WEAK" in row["note"], int(row["packets"] or 0),
+                _hosts(row["victim_ips"]), row["source_repo"], "WEAK" in row["note"],
+                int(row["packets"] or 0),
             )
             for row in csv.DictReader(file)
             if row["group"] in groups
