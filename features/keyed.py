@@ -50,7 +50,8 @@ def _hash(state: Record, key: Key) -> int:
     total = 0
     for word in range(5):
         total += ((key[word] + salt[2 * word]) & _LOW) * (((key[word] >> 32) + salt[2 * word + 1]) & _LOW)
-    total = (total ^ (total >> 32)) * 0x2545F4914F6CDD1D
+    # Masked, because the compiler takes the sum never to wrap, and plain Python must get the same hash.
+    total = (total ^ ((total >> 32) & _LOW)) * 0x2545F4914F6CDD1D
     return (total >> 33) & 0x7FFFFFFF
 
 
