@@ -23,9 +23,8 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
         TaskProgressColumn(),
         TimeElapsedColumn(),
     )
+    console = Console(stderr=True, soft_wrap=True)  # a line broken to fit would be no event any more
     # Output bound for a file or a pipe must not be drawn into the terminal above the bar.
-    with Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-    ) as bar:
+    with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(printable(description), total=total)
         yield lambda amount: bar.advance(task, amount)

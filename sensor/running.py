@@ -46,7 +46,7 @@ def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs
     activity = f"watching {source.current}" if source.is_live else "reading"
     with progress(activity, source.total_bytes) as advance, closing(outputs):
         for events in batches:
-            outputs.put(events)
+            outputs.put(events, is_ending=stop.is_set())
             if all(sink.reader_left for sink in outputs.sinks.values()):
                 stop.set()
             advance(source.bytes_read - shown)

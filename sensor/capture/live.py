@@ -18,7 +18,7 @@ from features.flow import SECOND
 from features.jit import Bytes, Records, helper, kernel
 from features.octets import copy_bytes, u8, u16_ordered, u32_ordered
 from sensor.capture.frames import FRAME, LINK_ETHERNET, LINK_RAW, FrameBatch, tick
-from sensor.capture.interfaces import ANY, Survey, Watched
+from sensor.capture.interfaces import ANY, AUTO, Survey, Watched
 from sensor.capture.sieve import Sieve
 from sensor.errors import SensorError
 from sensor.log import log
@@ -207,9 +207,9 @@ class LiveSource:
         for name in watched.absent:
             if not before or name not in before.absent:
                 log().warning(f"{name} is down or missing; capture begins when it is up")
-        if (
-            before
-            and accepted is not None
-            and (before.names, before.absent) != (watched.names, watched.absent)
-        ):
+        # What "auto" has chosen is worth saying at the start; what was asked for by name is not.
+        is_news = AUTO in settings.interfaces
+        if before:
+            is_news = (before.names, before.absent) != (watched.names, watched.absent)
+        if is_news and accepted is not None:
             log().info(f"watching {self.current}")

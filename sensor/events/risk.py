@@ -10,6 +10,7 @@ from sensor.events.envelope import Envelopes, Event, timestamp
 from sensor.events.flows import Identity, network_fields
 from sensor.risk.hosts import NETWORK, Change
 from sensor.risk.incidents import Finding, Incident
+from sensor.risk.reasons import counted
 
 # By tier; Elastic's customary steps.
 _SEVERITIES = (0, 10, 21, 47, 73, 99)
@@ -105,7 +106,7 @@ def progress_event(
     lead, totals = incident.lead, incident.totals
     between = " against ".join(", ".join(hosts) or "many hosts" for hosts in (lead.attackers, lead.victims))
     seconds = (incident.last_us - incident.first_us) / 1e6
-    amount = f"{totals.flows:,} flows, {totals.packets:,} packets in {seconds:,.0f} s"
+    amount = f"{counted(totals.flows, 'flow')}, {counted(totals.packets, 'packet')} in {seconds:,.0f} s"
     message = f"{lead.label.name} by {between}: {amount}"
     event = _about_incident(envelopes, "resolved" if end else "ongoing", stamp_us, skew_us, message, lead)
     if end:

@@ -9,7 +9,7 @@ _LONGEST_HEADER = 128  # RFC 5424's, with the longest name that a sensor may hav
 # The least missed first.
 _OPTIONAL = (
     "sensor.attack.mechanism", "sensor.attack.effect", "threat.tactic", "sensor.features", "sensor.example",
-    "sensor.steps.incident", "threat", "source.domain", "destination.domain",
+    "threat", "source.domain", "destination.domain",
 )  # fmt: skip
 
 

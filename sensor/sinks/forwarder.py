@@ -107,8 +107,8 @@ class Forwarder:
                 self._changed.wait(_CLOSING_WATCH_S if is_closing or not self._is_live else _WATCH_S)
             lines, after = self._spool.read(self._sent)
         if self._link:
-            self._link.check()
             self._note_confirmations(self._link.unacknowledged())
+            self._link.check()
         if lines:
             self._link = self._link or Link(self._collector, self._tls, self._announce)
             self._link.write(lines, self._is_out_of_patience)

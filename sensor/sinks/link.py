@@ -8,8 +8,9 @@ from contextlib import suppress
 
 from sensor.sinks.syslog import Announce, Collector
 
-_POLL_S, _FAREWELL_S = 0.25, 2.0
+_POLL_S, FAREWELL_S = 0.25, 2.0
 _DEAD_PEER_MS = 60_000
+_LAST_READS = 4  # TLS has a few last words
 _WOULD_WAIT = (BlockingIOError, TimeoutError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
@@ -61,13 +62,12 @@ class Link:
                 self._socket.unwrap()
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
-        self._socket.settimeout(_FAREWELL_S)
-        try:
-            return not (
-                self._socket.recv(1 << 16) and self._socket.recv(1 << 16) and self._socket.recv(1 << 16)
-            )
-        except TimeoutError:
-            return False
+        self._socket.settimeout(FAREWELL_S)
+        with suppress(TimeoutError):
+            for _ in range(_LAST_READS):
+                if not self._socket.recv(1 << 16):
+                    return True
+        return False
 
     def close(self) -> None:
         self._socket.close()

@@ -44,9 +44,9 @@ class Outputs:
                 self._retiring[name].start()
         self.sinks = sinks
 
-    def put(self, events: Sequence[Event]) -> None:
+    def put(self, events: Sequence[Event], is_ending: bool = False) -> None:
         for sink in self.sinks.values() if events else ():
-            sink.put(events)
+            sink.put(events, is_ending)
 
     def counters(self) -> dict[str, int]:
         healths = self._retired + [sink.health for sink in self.sinks.values()]

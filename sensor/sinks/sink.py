@@ -22,7 +22,7 @@ class Sink:
         self._changed = Condition()
         self._sending = 0
         self._closing_at: float | None = None
-        self._has_given_up = self.reader_left = False
+        self._has_given_up = self._is_stuck = self.reader_left = False
         self._thread = Thread(target=self._run, name=f"sink {health.target}", daemon=True)
         self._thread.start()
 
@@ -30,13 +30,17 @@ class Sink:
     def queued(self) -> int:
         return len(self._waiting) + self._sending
 
-    def put(self, events: Sequence[Event]) -> None:
+    def put(self, events: Sequence[Event], is_ending: bool = False) -> None:
+        """Once capture is ending there is time to wait, for as long as the destination takes events."""
         if self.route.min_tier:
             events = list(filter(self.route.wants, events))
         with self._changed:
-            if not self._is_live:
-                self._changed.wait_for(lambda: len(self._waiting) < QUEUED_EVENTS or self._has_given_up)
-            elif len(self._waiting) >= QUEUED_EVENTS:
+            if not self._is_live or (is_ending and not self._is_stuck):
+                self._is_stuck = not self._changed.wait_for(
+                    lambda: len(self._waiting) < QUEUED_EVENTS or self._has_given_up,
+                    LIVE_PATIENCE_S if self._is_live else None,
+                )
+            if self._is_live and len(self._waiting) >= QUEUED_EVENTS:
                 has_reserve = len(self._waiting) < 2 * QUEUED_EVENTS
                 kept = [event for event in events if has_reserve and event["event"]["action"] != "flow"]
                 self.health.lose(len(events) - len(kept))

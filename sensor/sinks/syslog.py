@@ -1,6 +1,7 @@
 """Syslog's messages, and the destinations that take one per datagram: the local socket and UDP."""
 
 import os
+import select
 import socket
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -14,6 +15,7 @@ from sensor.sinks.routes import Route
 LOCAL_SOCKET = "/dev/log"
 DEFAULT_PORTS = {"udp": 514, "tcp": 514, "tls": 6514}
 TIMEOUT_S = 5
+_REFUSAL_S = 0.1
 _DAEMON = 3
 # By tier: informational, twice; notice, warning, error, critical.
 _SEVERITIES = (6, 6, 5, 4, 3, 2)
@@ -132,5 +134,16 @@ class UdpSyslog(_Datagrams):
         return self._collector.connect(self._announce)
 
     def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
-        # Raises if an earlier datagram was refused, and these then wait. Silence proves nothing, though.
         connection.send(rfc5424(event, route))
+
+    def send(self, events: Sequence[Event], route: Route) -> None:
+        # A refusal shows only at the next call. So at first, and after one, try a single event and listen.
+        if not self._socket:
+            super().send(events[:1], route)
+            events = events[1:]
+            if self._socket and select.select([self._socket], [], [], _REFUSAL_S)[0]:
+                code = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+                if code:
+                    self.close()
+                    raise OSError(code, os.strerror(code))
+        super().send(events, route)

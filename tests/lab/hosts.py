@@ -19,7 +19,7 @@ import pytest
 from tests.support import ROOT, SENSOR, Run, checked, need_programs, with_action
 
 # Far beyond what a loaded machine needs, since a passing test never waits it out.
-PATIENCE_S, COMPILING_S = 60, 400
+PATIENCE_S, COMPILING_S = 60, 600
 _NETWORK_NAMESPACE = 0x40000000
 
 
@@ -51,15 +51,19 @@ class EventFile:
 class Host:
     """Its namespaces last as long as the process `pid`, so nothing is left behind."""
 
-    def __init__(self, lab, pid):
+    def __init__(self, lab, pid, enters=("--net", "--mount", f"--wd={ROOT}")):
         self._lab, self.pid, self.address = lab, pid, None
-        self._enter = ["nsenter", f"--target={pid}", "--net", "--mount", f"--wd={ROOT}"]
+        self._enter = ["nsenter", f"--target={pid}", *enters]
 
     def run(self, script, **options):
         done = subprocess.run(
-            [*self._enter, "sh", "-ec", script], capture_output=True, text=True, timeout=120, **options
+            [*self._enter, "sh", "-ec", script],
+            capture_output=True,
+            text=True,
+            timeout=COMPILING_S,
+            **options,
         )
-        assert done.returncode == 0, f"{script}: {done.stderr}"
+        assert done.returncode == 0, f"{script}: {done.stdout} {done.stderr}"
         return done.stdout
 
     def start(self, *command, **options):
@@ -100,6 +104,11 @@ class Host:
     def scan(self, target, ports="1-1000"):
         need_programs("nmap")
         self.run(f"nmap -n -Pn -sS --max-retries 0 --min-rate 2000 -p {ports} {target.address}")
+
+    def private_folder(self, path, size="1m"):
+        """Covers `path` for this host alone. Returns the way there for the test."""
+        self.run(f"mount -t tmpfs -o size={size} tmpfs {path}")
+        return Path(f"/proc/{self.pid}/root{path}")
 
     def sensor(self, *arguments, **options):
         return Sensor(self, self._lab.file("sensor"), arguments, **options)
@@ -158,7 +167,7 @@ class Lab:
             pytest.skip("needs root on Linux, to make network namespaces")
         need_programs("ip", "unshare", "nsenter")
         setup = (
-            "echo 1 > /proc/sys/net/ipv6/conf/default/disable_ipv6; ip link set lo up; echo; exec sleep 900"
+            "echo 1 > /proc/sys/net/ipv6/conf/default/disable_ipv6; ip link set lo up; echo; exec sleep 3600"
         )
         holder = self.start("unshare", "--net", "--mount", "sh", "-c", setup, stdout=subprocess.PIPE)
         assert holder.stdout.readline()

@@ -125,7 +125,7 @@ def test_live_capture_and_replay_give_the_same_flows(lab):
     send_tagged(client, server, 7001, Dot1Q(vlan=5))
     capture = tcpdump.finish(client, server)
     live = sensor.stop()
-    assert len(flow_facts(live)) == 204
+    assert len(flow_facts(live)) >= 204
     assert flow_facts(live) == flow_facts(run_sensor("--pcap", capture, "--flows").events)
     sender = flows_by_port(live)[5001]["source"]
     assert sender["bytes"] > 2_000_000

@@ -95,15 +95,13 @@ def test_alerts_name_the_device_and_its_tier_does_not_pass_to_the_next(site, lab
     sensor = site.gateway.sensor("--interface=auto", "--state", state)
 
     def lease(mac, name):
-        log = lab.file("dnsmasq")
         server = site.gateway.start(
             "dnsmasq", "--no-daemon", "--conf-file=/dev/null", "--port=0", "--interface=br0", "--no-ping",
-            "--leasefile-ro", "--dhcp-range=10.1.0.2,10.1.0.2", f"--log-facility={log}", stderr=subprocess.DEVNULL,
+            "--leasefile-ro", "--dhcp-range=10.1.0.2,10.1.0.2", stderr=subprocess.DEVNULL,
         )  # fmt: skip
         wait_until(lambda: ":67 " in site.gateway.run("ss -uln"), "dnsmasq")
-        laptop.run(
-            f"ip link set eth0 address {mac}; busybox udhcpc -i eth0 -fnq -t 30 -T 1 -s /bin/true -x hostname:{name}"
-        )
+        laptop.run(f"ip link set eth0 address {mac}")
+        laptop.run(f"busybox udhcpc -i eth0 -fnq -t 30 -T 1 -s /bin/true -x hostname:{name}")
         server.kill()
         server.wait()
 
@@ -119,7 +117,7 @@ def test_alerts_name_the_device_and_its_tier_does_not_pass_to_the_next(site, lab
         return json.loads(site.gateway.command("status", *host, "--state", state, "--json").stdout)
 
     assert status()["watching"] == "dmz, br0"
-    wait_until(lambda: status("10.1.0.2")["incidents"][0]["flows"] > 900, "the whole scan to be scored")
+    wait_until(lambda: status()["stats"]["scored_records"] >= 1000, "the whole scan to be scored")
     lease("02:00:00:00:00:0b", "guest")
     assert "passed from 02-00-00-00-00-0A to 02-00-00-00-00-0B" in sensor.wait_for("clear")["message"]
     now = status("10.1.0.2")
