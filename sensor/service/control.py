@@ -27,6 +27,10 @@ class Request(Struct):
     host: str | None = None
     user: int = 0  # filled in by the daemon
 
+    def __post_init__(self) -> None:
+        if self.host is not None:  # as events spell it
+            self.host = str(ip_address(self.host.partition("%")[0]))
+
 
 class _Answer(Struct):
     result: Any = None
@@ -72,7 +76,7 @@ def listen(folder: Path, handle: Callable[[Request], Any]) -> None:
 def ask(config: Path | None, state: str | None, command: str, host: str | None = None) -> Any:
     folder = _state_folder(config, state)
     try:
-        request = Request(command, None if host is None else str(ip_address(host.partition("%")[0])))
+        request = Request(command, host)
     except ValueError:
         raise UsageError(f"'{host}' is not an IP address") from None
     try:

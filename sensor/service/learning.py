@@ -33,6 +33,18 @@ def sample_files(folder: Path) -> list[Path]:
     return sorted((folder / SAMPLES).glob("[0-9]" * 9 + ".npz"))
 
 
+def store_sample(folder: Path, rows: np.ndarray) -> int:
+    """Returns how many periods there have been, up to one more than are kept."""
+    files, content = sample_files(folder), io.BytesIO()
+    np.savez_compressed(content, format=SAMPLE_FORMAT, extractor=EXTRACTOR_VERSION, columns=NAMES, rows=rows)
+    (folder / SAMPLES).mkdir(exist_ok=True)
+    number = int(files[-1].stem) + 1 if files else 0
+    write_atomically(folder / SAMPLES / f"{number:09}.npz", content.getvalue())
+    for old in files[: 1 - PERIODS_KEPT]:
+        old.unlink()
+    return len(files) + 1
+
+
 class _Period:
     """An even sample of its rows: those that drew the lowest lots."""
 
@@ -99,21 +111,9 @@ class Learner:
         if self._child:
             self._child.kill()
 
-    def _store(self, rows: np.ndarray) -> int:
-        files, content = sample_files(self._folder), io.BytesIO()
-        np.savez_compressed(
-            content, format=SAMPLE_FORMAT, extractor=EXTRACTOR_VERSION, columns=NAMES, rows=rows
-        )
-        (self._folder / SAMPLES).mkdir(exist_ok=True)
-        number = int(files[-1].stem) + 1 if files else 0
-        write_atomically(self._folder / SAMPLES / f"{number:09}.npz", content.getvalue())
-        for old in files[: 1 - PERIODS_KEPT]:
-            old.unlink()
-        return len(files) + 1
-
     def _learn(self, rows: np.ndarray) -> None:
         try:
-            if self._store(rows) < LEAST_PERIODS:
+            if store_sample(self._folder, rows) < LEAST_PERIODS:
                 return
             # In a process of its own: scikit-learn is large, and fitting must not compete with scoring.
             command = [sys.executable, "-P", "-m", "sensor.service.fitting", str(self._folder)]
