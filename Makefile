@@ -1,8 +1,9 @@
 PYTHON ?= python3
+DIST ?= dist
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint model detection bench
+.PHONY: demo test lint model detection bench deb
 
 demo: $(VENV)/installed
 	$(BIN)/sensor demo
@@ -24,6 +25,9 @@ detection: $(VENV)/installed
 
 bench: $(VENV)/installed
 	$(BIN)/python -m tests.benchmarks.speed $(CAPTURES)
+
+deb:
+	packaging/debian/build $(DIST)
 
 $(VENV)/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv $(VENV)

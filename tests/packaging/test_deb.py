@@ -1,0 +1,131 @@
+"""The Debian package, in a fresh Debian tree under a real systemd."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.lab.hosts import EventFile, Host, wait_until
+from tests.support import ROOT, need_programs, with_action
+
+PACKAGES = "systemd,systemd-sysv,python3,libpcap0.8,logrotate"
+
+
+def debian_source():
+    """The release and mirror that this machine's apt uses, since the package is built for that release."""
+    release = re.search(r"VERSION_CODENAME=(\w+)", Path("/etc/os-release").read_text())[1]
+    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", f"Codename: {release}"]
+    mirrors = subprocess.check_output(query, text=True).split()
+    if not mirrors:
+        pytest.skip("needs Debian, after apt-get update")
+    return release, mirrors[0]
+
+
+def next_release(package, folder):
+    """The same files under a higher version."""
+    folder.mkdir()
+    script = f"""
+        cp {package} next.deb; dpkg-deb --control next.deb control
+        sed -i 's/^Version: .*/&+next/' control/control
+        tar -C control -cf control.tar .; ar r next.deb control.tar; mv next.deb {package}
+    """
+    subprocess.run(["sh", "-ec", script], cwd=folder, check=True)
+
+
+@pytest.fixture
+def machine(lab, tmp_path, monkeypatch):
+    """Its inside, its network as the lab's tools see it, and its root folder, with the package in /srv."""
+    outer = lab.host()
+    need_programs("debootstrap", "systemd-nspawn", "dpkg-deb", "make", "ar")
+    tree, (release, mirror) = tmp_path / "tree", debian_source()
+    lab.cleanup.callback(subprocess.run, ["rm", "-rf", "--one-file-system", tree, tmp_path / "dist"])
+    options = ["--variant=minbase", f"--include={PACKAGES}", release, tree, mirror]
+    # In a mount namespace of its own, so that an interrupted run leaves nothing mounted.
+    bootstrap = lab.start("unshare", "--mount", "debootstrap", *options, stdout=subprocess.DEVNULL)
+    monkeypatch.setenv("DEB_COMPRESSION", "none")
+    subprocess.run(["make", "-C", ROOT, "deb", f"DIST={tmp_path}/dist"], check=True, timeout=900)
+    assert bootstrap.wait(900) == 0
+    next((tmp_path / "dist").glob("*.deb")).rename(tree / "srv/sensor.deb")
+
+    options = ["--quiet", "--private-network", "--register=no", "--keep-unit", "--console=passive", "-b"]
+    nspawn = outer.start("systemd-nspawn", *options, "-D", tree)
+
+    def first_process():
+        assert nspawn.poll() is None
+        children = Path(f"/proc/{nspawn.pid}/task/{nspawn.pid}/children").read_text().split()
+        return next((pid for pid in children if Path(f"/proc/{pid}/root/run/systemd/private").exists()), None)
+
+    pid = wait_until(first_process, "systemd to boot")
+    lab.cleanup.callback(nspawn.wait, 120)
+    lab.cleanup.callback(nspawn.terminate)
+    clean = ["env", "-i", "PATH=/usr/sbin:/usr/bin", "HOME=/root"]
+    return Host(lab, pid, ["--all", "--root", "--wd", *clean]), Host(lab, pid, ["--net"]), tree
+
+
+def test_the_package_installs_alerts_reloads_recovers_and_upgrades(lab, machine, tmp_path):
+    (inside, network, tree), visitor = machine, lab.host()
+    lab.wire(network, "eth0", "10.9.0.1", visitor, "10.9.0.2")
+    events, settings = EventFile(tree / "var/log/sensor/events.json"), tree / "etc/sensor/sensor.toml"
+
+    def shown(name):
+        return inside.run(f"systemctl show sensor --value -p {name}").strip()
+
+    def journal(*matches):
+        return inside.run(f"journalctl --no-pager -o cat {' '.join(matches)}")
+
+    def wait_for(action, count=1):
+        wait_until(lambda: len(with_action(events(), action)) >= count, lambda: journal("-u sensor"), 120)
+        return with_action(events(), action)[count - 1]
+
+    inside.run("dpkg -i /srv/sensor.deb")
+    assert shown("ActiveState") == "active", journal("-u sensor")
+    assert "compiling" not in journal("-u sensor")
+    process = inside.run(f"cat /proc/{shown('MainPID')}/status")
+    assert not re.search(r"Uid:\s+0\b", process)
+    assert re.findall(r"Cap(?:Eff|Bnd):\s+0+(\w+)", process) == ["2000", "2000"]  # bit 13, CAP_NET_RAW
+    exposure = inside.run("systemd-analyze security --offline=true /lib/systemd/system/sensor.service")
+    assert float(re.search(r"exposure level for sensor.service: ([\d.]+)", exposure)[1]) <= 2.0
+    assert "FAILED" not in inside.run("sensor check")
+    assert (tree / "usr/share/man/man1/sensor.1.gz").exists()
+    completion = ". /usr/share/bash-completion/completions/sensor; complete -p sensor"
+    assert "sensor" in inside.run(f"bash -c '{completion}'")
+
+    # A bad reload fails and says why. A good one adds the journal as a sink.
+    shipped = settings.read_text()
+    settings.write_text(shipped.replace("#threshold", "treshold"))
+    inside.run("! systemctl reload sensor")
+    wait_until(lambda: "the nearest is 'risk.threshold'" in journal("-u sensor -p err"), "the reason")
+    settings.write_text(edited := shipped.replace('events.json"]', 'events.json", "journal"]'))
+    inside.run("systemctl reload sensor")
+    wait_for("reload")
+
+    visitor.scan(network)
+    alert = wait_for("alert")
+    assert (alert["source"]["ip"], alert["sensor"]["tier"]) == (visitor.address, "MODERATE_RISK")
+    matches = ("SENSOR_ACTION=alert", "SENSOR_TIER=MODERATE_RISK", f"SENSOR_SOURCE={visitor.address}")
+    assert json.loads(wait_until(lambda: journal(*matches), "the journal")) == alert
+    wait_until(lambda: re.match("watching eth0: .* MODERATE_RISK", shown("StatusText")), "the status line")
+
+    inside.run(f"kill -STOP {shown('MainPID')}")
+    wait_for("start", 2)
+    assert "Watchdog timeout" in journal("-u sensor")
+
+    inside.run("logrotate --force /etc/logrotate.d/sensor")
+    events = EventFile(events.path)
+    inside.run(
+        "cp /usr/lib/risk-sensor/lib/*/site-packages/models/default.bundle /var/lib/sensor/baseline.bundle"
+    )
+    next_release(tree / "srv/sensor.deb", tmp_path / "next")
+    inside.run("dpkg -i /srv/sensor.deb")
+    assert inside.run("dpkg-query -W risk-sensor").endswith("+next\n")
+    wait_for("start")
+    assert settings.read_text() == edited
+    status = json.loads(inside.run("sensor status --json"))
+    assert status["baseline"]["source"] == "site"
+    assert {host["host"] for host in status["hosts"]} == {network.address, visitor.address}
+    assert not with_action(events(), "alert")
+
+    inside.run("dpkg --purge risk-sensor")
+    assert not [path for path in ("usr/lib/risk-sensor", "var/lib/sensor") if (tree / path).exists()]
