@@ -11,6 +11,7 @@ from tests.lab.hosts import EventFile, Host, wait_until
 from tests.support import ROOT, need_programs, with_action
 
 PACKAGES = "systemd,systemd-sysv,python3,libpcap0.8,logrotate"
+BUILD_PACKAGES = ("libsystemd-dev", "python3-dev", "python3-venv")
 
 
 def debian_source():
@@ -38,7 +39,9 @@ def next_release(package, folder):
 def machine(lab, tmp_path, monkeypatch):
     """Its inside, its network as the lab's tools see it, and its root folder, with the package in /srv."""
     outer = lab.host()
-    need_programs("debootstrap", "systemd-nspawn", "dpkg-deb", "make", "ar")
+    need_programs("debootstrap", "systemd-nspawn", "dpkg-deb", "make", "ar", "gcc", "pkg-config")
+    if subprocess.run(["dpkg", "--status", *BUILD_PACKAGES], capture_output=True).returncode:
+        pytest.skip(f"needs the packages {', '.join(BUILD_PACKAGES)}")
     tree, (release, mirror) = tmp_path / "tree", debian_source()
     lab.cleanup.callback(subprocess.run, ["rm", "-rf", "--one-file-system", tree, tmp_path / "dist"])
     options = ["--variant=minbase", f"--include={PACKAGES}", release, tree, mirror]
@@ -79,7 +82,7 @@ def test_the_package_installs_alerts_reloads_recovers_and_upgrades(lab, machine,
         wait_until(lambda: len(with_action(events(), action)) >= count, lambda: journal("-u sensor"), 120)
         return with_action(events(), action)[count - 1]
 
-    inside.run("dpkg -i /srv/sensor.deb")
+    inside.run("dpkg --force-unsafe-io -i /srv/sensor.deb")
     assert shown("ActiveState") == "active", journal("-u sensor")
     assert "compiling" not in journal("-u sensor")
     process = inside.run(f"cat /proc/{shown('MainPID')}/status")
@@ -118,7 +121,7 @@ def test_the_package_installs_alerts_reloads_recovers_and_upgrades(lab, machine,
         "cp /usr/lib/risk-sensor/lib/*/site-packages/models/default.bundle /var/lib/sensor/baseline.bundle"
     )
     next_release(tree / "srv/sensor.deb", tmp_path / "next")
-    inside.run("dpkg -i /srv/sensor.deb")
+    inside.run("dpkg --force-unsafe-io -i /srv/sensor.deb")
     assert inside.run("dpkg-query -W risk-sensor").endswith("+next\n")
     wait_for("start")
     assert settings.read_text() == edited

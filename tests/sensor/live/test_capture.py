@@ -176,6 +176,8 @@ def test_each_packet_of_the_chosen_interfaces_counts_once(lab, interfaces, ports
 
 def test_an_interface_without_ethernet_headers(lab):
     host = lab.host()
+    if not Path("/dev/net/tun").exists():
+        pytest.skip("needs /dev/net/tun")
     with host.inside(lambda: Path("/dev/net/tun").open("r+b", buffering=0)) as tun:
         set_interface, tun_without_header = 0x400454CA, 0x1001
         fcntl.ioctl(tun, set_interface, struct.pack("16sH22x", b"tun0", tun_without_header))

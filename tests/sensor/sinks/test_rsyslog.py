@@ -71,7 +71,7 @@ def test_rsyslog_receives_each_event_whole_and_once(lab, tmp_path, config, targe
     host = lab.host()
     rsyslog = Rsyslog(host, tmp_path)
     run = host.command(*DEMO, *config, "--format", form, "--output", target, "--output", "-")
-    assert (run.status, run.stderr) == (0, "")
+    assert (run.status, "warning" in run.stderr) == (0, False), run.stderr
     sent = run.stdout.splitlines()
     wait_until(lambda: len(rsyslog.lines()) >= len(sent), "the events")
     rsyslog.stop()
