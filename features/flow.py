@@ -84,7 +84,8 @@ FLOW = np.dtype(
         ("session", "i4"),  # its payload scanner's state, counted from 1; 0 for none
         ("records", "u4"),  # how many came before this one
         ("turns", "u4"),  # times that the payload changed direction
-        ("late_reply", "i4"),  # the responder's largest payload once any handshake is over
+        ("last_reply", "i4"),  # the largest payload in the responder's latest turn
+        ("reply_before", "i4"),
         ("pauses", "u4"),
         ("flag_packets", "u4", 8),  # by bit of the TCP flags
         ("protocol", "u1"),

@@ -8,8 +8,6 @@ from features.protocols import PSH, URG
 PAUSE_US = SECOND
 IDLE_US = 5 * SECOND
 BULK_PACKETS = 4
-# By then SSH and TLS have agreed on their keys.
-HANDSHAKE_TURNS = 6
 
 
 @helper
@@ -43,8 +41,10 @@ def _count_payload(flow: Record, side: Record, direction: int, now: int, size: i
         flow["first_speaker"] = direction
     elif flow["run_side"] != direction:
         flow["turns"] += 1
-    if direction == RESPONDER and flow["turns"] >= HANDSHAKE_TURNS:
-        flow["late_reply"] = max(flow["late_reply"], size)
+    if direction == RESPONDER:
+        if flow["run_side"] != RESPONDER:
+            flow["reply_before"], flow["last_reply"] = flow["last_reply"], 0
+        flow["last_reply"] = max(flow["last_reply"], size)
     if flow["run_side"] != direction or now - flow["run_last_us"] > PAUSE_US:
         flow["run_side"], flow["run_start_us"] = direction, now
         flow["run_packets"] = flow["run_bytes"] = 0

@@ -55,7 +55,7 @@ def fill_shape(row: Record, flow: Record, sides: Records) -> None:
     row["login_service"] = _LOGINS[responder["port"]] if flow["protocol"] == TCP else 0
     row["login_accepted"] = flow["login_accepted"]
     row["web_port"], row["chat_port"] = kind & _WEB != 0, kind & _CHAT != 0
-    row["late_reply"] = flow["late_reply"]
+    row["late_reply"] = max(flow["last_reply"], flow["reply_before"])
     row["trace_port"] = kind & _TRACE != 0
     row["turns"], row["responder_spoke_first"] = flow["turns"], flow["first_speaker"] == RESPONDER
     is_reading = originator["flags_seen"] & (ACK | FIN | RST) == ACK and flow["is_established"]

@@ -46,6 +46,8 @@ class Bundle(Struct, frozen=True, eq=False, dict=True, kw_only=True):
     anrad: Anrad | None = None
     # Only the sensor applies these, since some depend on what is already known of a host.
     rules: tuple[Rule, ...] = ()
+    # The forest was taught a type only where one of its prerequisites holds, so elsewhere it is guessing.
+    prerequisites: tuple[Rule, ...] = ()
 
     def __post_init__(self) -> None:
         require(self.classifier or self.anrad, "it has no stage")

@@ -30,7 +30,7 @@ class Model(Section, frozen=True):
 
 
 class Risk(Section, frozen=True):
-    threshold: Annotated[float, Meta(ge=0.5, le=1)] = 0.8
+    threshold: Annotated[float, Meta(ge=0.5, le=1)] = 0.7
     quiet_seconds: Annotated[int, Meta(ge=10, le=86_400)] = 900
     ongoing_seconds: Annotated[int, Meta(ge=10, le=86_400)] = 1800
     escalation: Literal["linked", "windows"] = "linked"

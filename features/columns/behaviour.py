@@ -36,7 +36,7 @@ FLOW_SHAPE = (
     Column("trace_port", "0/1", "The responder's port is one that traceroute uses."),
     Column("turns", "count", "Times that the payload changed direction."),
     Column(
-        "late_reply", "bytes", "The responder's largest payload from the sixth turn on; a refusal is small."
+        "late_reply", "bytes", "The largest payload in the responder's last two turns; a refusal is small."
     ),
     Column("responder_spoke_first", "0/1", "The first payload came from the responder."),
     Column("window_closed", "0/1", "The originator's last TCP window was 0: it has stopped reading."),

@@ -8,7 +8,7 @@ from features.protocols import ESP, UDP, is_echo_reply, is_echo_request
 _DNS_PORT, _DNS_HEADER = 53, 12
 # Types whose answers can carry data and that hosts seldom ask for: CNAME, NULL, MX, TXT, KEY, ANY, private.
 _ROOMY_TYPES = (5, 10, 15, 16, 25, 255, 65399)
-_LONGEST_SUFFIX, _LONGEST_DOMAIN = 16, 60
+_LONGEST_SUFFIX, _LONGEST_DOMAIN, _LONG_NAME = 16, 60, 150
 _ARPA = int.from_bytes(b"arpa")
 _QUIC_PORT, _QUIC_2 = 443, 0x6B3343CF
 # Pings put a time stamp first, and a counting or repeating pattern after it.
@@ -37,7 +37,10 @@ def _read_query(flow: Record, message: Bytes) -> bool:
             return False
     # Under a suffix such as co.uk, the domain has three labels.
     domain_at = third_last if at - last == 3 and last - second_last <= 4 else second_last
-    if at - last > _LONGEST_SUFFIX or at - domain_at > _LONGEST_DOMAIN:
+    is_overlong = at - domain_at > (
+        _LONGEST_DOMAIN if at - _DNS_HEADER < _LONG_NAME else _LONGEST_DOMAIN // 2
+    )
+    if is_overlong or at - last > _LONGEST_SUFFIX:
         domain_at = at  # sent straight to a tunnel's server, with no domain: it is all data
     domain, name = _digest(message, domain_at, at, 0x20), _digest(message, _DNS_HEADER, at, 0x20)
     is_reverse = at - last == 5 and u32(message, last + 1) | 0x20202020 == _ARPA

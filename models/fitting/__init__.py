@@ -19,6 +19,7 @@ def assemble(
     classifier: AnyClassifier | None = None,
     anrad: Anrad | None = None,
     rules: Sequence[Rule] = (),
+    prerequisites: Sequence[Rule] = (),
     sources: Sequence[str] = (),
     quality: Mapping[str, float | str] | None = None,
     extractor_version: int | str | None = None,
@@ -39,4 +40,5 @@ def assemble(
         classifier=classifier,
         anrad=anrad,
         rules=tuple(rules),
+        prerequisites=tuple(prerequisites),
     )

@@ -1,6 +1,6 @@
 """Reduce each row's probabilities, risk score and the expert rules to one judgement."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from features.columns import NAMES
 from features.jit import Floats, Integers, Record, Records, helper, kernel
 from models.bundle import Bundle
 from models.labels import Label
+from models.rules import Rule
 from models.scorer import Verdicts
 from models.stages.inputs import require_columns
 from models.tiers import Tier
@@ -46,6 +47,15 @@ def _ruling(row: Floats, conditions: Records) -> int:
 
 
 @helper
+def _is_ready(row: Floats, prerequisites: Records, label: int) -> bool:
+    first = end = 0
+    for condition in prerequisites:
+        first += condition["label"] < label
+        end += condition["label"] <= label
+    return first == end or _ruling(row, prerequisites[first:end]) == label
+
+
+@helper
 def _weigh(judgement: Record, shares: np.ndarray, tiers: Integers, sums: Floats, threshold: float) -> None:
     for tier in range(_TIERS):
         sums[tier] = 0.0
@@ -72,7 +82,8 @@ def _judge(
     probabilities: np.ndarray,
     srs: np.ndarray,
     tiers: Integers,
-    conditions: Records,
+    rules: Records,
+    prerequisites: Records,
     threshold: float,
     anomalous_srs: float,
     sums: Floats,
@@ -83,28 +94,39 @@ def _judge(
         judgement["label"], judgement["detector"], judgement["srs"] = NO_LABEL, FOREST, srs[row]
         relief = SRS_RELIEF * max(srs[row] - 50, 0) / 50
         _weigh(judgement, probabilities[row], tiers, sums, threshold - relief)
+        if judgement["label"] != NO_LABEL and not _is_ready(matrix[row], prerequisites, judgement["label"]):
+            judgement["label"] = NO_LABEL
         if judgement["tier"] == 0 and srs[row] > anomalous_srs:
             judgement["label"], judgement["detector"] = len(tiers) - 1, ANRAD
             judgement["confidence"] = srs[row] / 100
-        judgement["rule"] = _ruling(matrix[row], conditions)
+        judgement["rule"] = _ruling(matrix[row], rules)
+
+
+def _conditions(numbered_rules: Iterable[tuple[int, Rule]]) -> Records:
+    rows = []
+    for number, rule in numbered_rules:
+        require_columns([test.column for test in rule.conditions], NAMES)
+        for place, test in enumerate(rule.conditions, 1):
+            rows.append(
+                (number, NAMES.index(test.column), test.least, test.most, place == len(rule.conditions))
+            )
+    return np.array(rows, _CONDITION)
 
 
 class Judge:
     """Its labels are the forest's, then those of the rules, then `anomaly`."""
 
     def __init__(self, bundle: Bundle, threshold: float) -> None:
-        require_columns([test.column for rule in bundle.rules for test in rule.conditions], NAMES)
         ruled = tuple(rule.label for rule in bundle.rules)
         self.labels: Sequence[Label] = (*bundle.labels, *ruled, bundle.anomaly_label)
         self.follows = {len(bundle.labels) + place: rule.follows for place, rule in enumerate(bundle.rules)}
         self._tiers = np.array([label.tier for label in self.labels], np.int64)
-        self._conditions = np.array(
-            [
-                (number, NAMES.index(test.column), test.least, test.most, test is rule.conditions[-1])
-                for number, rule in enumerate(bundle.rules, len(bundle.labels))
-                for test in rule.conditions
-            ],
-            _CONDITION,
+        self._rules = _conditions(enumerate(bundle.rules, len(bundle.labels)))
+        self._prerequisites = _conditions(
+            (number, rule)
+            for number, label in enumerate(bundle.labels)
+            for rule in bundle.prerequisites
+            if rule.label == label
         )
         self._threshold = threshold
 
@@ -112,7 +134,7 @@ class Judge:
         srs = np.zeros(len(matrix), np.float32) if verdicts.srs is None else verdicts.srs
         judgements = np.empty(len(matrix), JUDGEMENT)
         _judge(
-            matrix, verdicts.probabilities, srs, self._tiers, self._conditions, self._threshold,
-            100.0 if anomalous_srs is None else anomalous_srs, np.empty(_TIERS), judgements,
+            matrix, verdicts.probabilities, srs, self._tiers, self._rules, self._prerequisites,
+            self._threshold, 100.0 if anomalous_srs is None else anomalous_srs, np.empty(_TIERS), judgements,
         )  # fmt: skip
         return judgements

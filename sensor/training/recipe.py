@@ -11,6 +11,7 @@ from models.bundle import Bundle
 from models.errors import ModelError
 from models.fitting import assemble, fit_anrad, fit_forest
 from models.ontology import NORMAL, ontology
+from models.rules import Rule
 from models.stages.anrad import Anrad
 from sensor.training.samples import Sample
 
@@ -84,6 +85,9 @@ def fit_bundle(
         classifier=forest,
         anrad=fit_baseline(matrix[types == NORMAL], seed),
         rules=ontology().rules(),
+        prerequisites=[
+            Rule(label, tests) for label in forest.labels for tests in ontology().evidence(label.name)
+        ],
         sources=sources,
         quality=quality,
         extractor_version=EXTRACTOR_VERSION,

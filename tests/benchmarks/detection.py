@@ -26,6 +26,7 @@ from tests.support import replay, with_action
 # The generator, the columns and the recipe were adjusted while looking at these owners' captures.
 DEVELOPMENT = ("ntop", "Montimage", "zeek", "initconf", "StopDDoS", "elcabezzonn", "ggyggy666", "Sithari")
 _FOLDS = 3
+_NO_RULES = {"rules": (), "prerequisites": ()}
 
 
 def owner(capture):
@@ -83,9 +84,9 @@ def variants(samples, with_ablation):
             ("KDD", kdd),
             ("+ CIC", kdd + [name for name in cic if name in FOREST_COLUMNS]),
         ):
-            yield title, replace(default_model.fit(samples, columns=columns), anrad=None, rules=())
-        yield "+ behaviour", replace(whole, anrad=None, rules=())
-        yield "+ ANRAD", replace(whole, rules=())
+            yield title, replace(default_model.fit(samples, columns=columns), anrad=None, **_NO_RULES)
+        yield "+ behaviour", replace(whole, anrad=None, **_NO_RULES)
+        yield "+ ANRAD", replace(whole, **_NO_RULES)
     yield "+ rules: the default", whole
 
 

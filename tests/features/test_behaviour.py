@@ -117,7 +117,7 @@ def test_a_download_seen_in_one_direction_went_ahead(scene, last, way):
     last(only=way, went_ahead=1, target_unanswered_5s=0)
 
 
-def test_the_largest_reply_after_the_handshake(scene, last):
+def test_the_largest_of_the_last_two_replies(scene, last):
     sizes = (50, 1400, 50, 1300, 50, 1200, 50, 76, 50, 90, 50, 28)
     scene.connect(0, CLIENT, SERVER, 22, [Say(turn % 2, Opaque(size)) for turn, size in enumerate(sizes)])
     last(turns=11, late_reply=90)

@@ -117,7 +117,10 @@ def _flood(scene, kind, time, attacker, victim, rates, spoofed_share):
     rate, end = scene.scale(*rates), time
     pool = [attacker] + [scene.anywhere() for _ in range(scene.pick(0, 0, 0, 2, 30))]
     if is_spoofed := scene.chance(spoofed_share):
-        pool = [scene.outside() for _ in range(scene.pick(200, 4000))]
+        is_local = kind != "reflection" and scene.chance(0.25)
+        pool = [
+            scene.subnet + 1024 + n if is_local else scene.outside() for n in range(scene.pick(200, 4000))
+        ]
     for end in scene.times(time, min(int(rate * scene.scale(8, 30)), scene.count(400, 4000)), 1 / rate):
         yield end, scene.pick(*pool[:50]) if len(pool) < 50 else scene.random.choice(pool)
     scene.label(kind, [] if is_spoofed else pool, [victim], time, end)
@@ -392,14 +395,14 @@ def dns_tunnel(scene, time, attacker, victim):
     )
     alphabet = scene.pick(talk.HEX, talk.HEX, talk.BASE32, talk.BASE64, talk.BASE64 + "\xc0\xd1\xe2\xf3" * 10)
     is_address = kinds[0] in (talk.A, talk.AAAA)
-    is_direct = scene.chance(0.1)
+    is_direct, suffix = scene.chance(0.15), scene.pick((), ("com",))
     idle, busy = scene.count(8, 36), scene.count(40 if is_address else 25, 220)
     busy_share, source_port = 1 if is_address else scene.pick(0.1, 0.5, 1), scene.pick(None, scene.port())
     is_answered, label, end = scene.chance(0.9), scene.pick(32, 57, 63), time
     for end in scene.times(time, scene.count(12, 600), scene.scale(0.002, 5)):
         data = talk.letters(scene, alphabet, busy if scene.chance(busy_share) else idle)
         labels = [data[at : at + label] for at in range(0, len(data), label)]
-        name = ".".join(["data", *labels] if is_direct else [*labels, parent])
+        name = ".".join(["data", *labels, *suffix] if is_direct else [*labels, parent])
         says = talk.lookup(scene, name, scene.pick(*kinds), scene.count(16, 60 if is_address else 900))
         scene.exchange(end, attacker, victim, 53, says[: 1 + is_answered], 0.002, source_port)
     scene.label("dns_tunnel", [attacker], [victim], time, end + 1)

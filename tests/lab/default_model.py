@@ -14,7 +14,7 @@ from sensor.training.samples import sample_rows
 from tests.lab import scenes
 from tests.lab.public import public_captures
 
-ORDINARY_CAPTURES, ATTACK_CAPTURES = 3000, 1680
+ORDINARY_CAPTURES, ATTACK_CAPTURES = 3000, 2000
 # Many scenes teach more than many rows of each.
 _ROWS = 40
 _SETTINGS = Settings(memory_mb=64)

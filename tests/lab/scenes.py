@@ -4,8 +4,9 @@ from features.protocols import ACK, SYN
 from tests.lab import attacks, ordinary, talk
 from tests.lab.scene import BACK, OUT, Scene
 
-# Scans and floods come in the most shapes.
+# Those that come in the most shapes get twice the scenes.
 _ATTACKS = (*attacks.LEARNED, attacks.host_sweep, attacks.port_scan, attacks.syn_flood, attacks.guess_ssh)
+_ATTACKS += (attacks.udp_flood, attacks.dns_tunnel, attacks.web_scan, attacks.web_beacon)
 _EARLIER_STAGES = ((attacks.port_scan,), (attacks.host_sweep, attacks.port_scan))
 _VISIBLE_ONE_WAY = (
     attacks.host_sweep,

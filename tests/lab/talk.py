@@ -75,6 +75,8 @@ def ssh_greeting(scene):
     sizes = [(OUT, 500, 1700), (BACK, 700, 1200), (OUT, 24, 1400), (BACK, 280, 1900), (OUT, 16, 17)]
     if scene.chance(0.4):  # as large as with post-quantum key exchange
         sizes[:4] = [(OUT, 1500, 1600), (BACK, 1050, 1150), (OUT, 1200, 1250), (BACK, 1400, 1600)]
+    elif scene.chance(0.4):  # the group is agreed on first
+        sizes[2:2] = [(OUT, 24, 24), (BACK, 150, 1050)]
     sizes[:2] = sizes[:2][:: scene.pick(1, -1)]
     sizes += [(OUT, 44, 68), (BACK, 44, 68)] + [(OUT, 60, 100), (BACK, 52, 100)] * scene.pick(0, 1, 1, 2)
     return banners + [Say(way, Opaque(scene.count(least, most))) for way, least, most in sizes]
@@ -100,7 +102,12 @@ def ssh_session(scene, keys=0, output=(100, 5000)):
         Say(BACK, Opaque(scene.count(72, 130))),
     ]
     says += rounds(scene, keys, (36, 37), (36, 90), 0.4)
-    return [*says, Say(BACK, Opaque(scene.count(*output))), Say(OUT, Opaque(36)), Say(BACK, Opaque(120))]
+    return [
+        *says,
+        Say(BACK, Opaque(scene.count(*output))),
+        Say(OUT, Opaque(36)),
+        Say(BACK, Opaque(scene.count(36, 200))),
+    ]
 
 
 def rdp_greeting(scene):

@@ -5,6 +5,7 @@ import pytest
 
 from features.columns import NAMES
 from models.ontology import ontology
+from models.rules import Rule
 from models.scorer import Verdicts
 from models.tiers import Tier
 from sensor.risk.judge import DETECTORS, NO_LABEL, Judge
@@ -15,7 +16,12 @@ TYPES = ("normal", "host_sweep", "port_scan", "web_scan", "syn_flood")
 def judged(probabilities, srs=30, **columns):
     labels = tuple(map(ontology().label, TYPES))
     judge = Judge(
-        SimpleNamespace(labels=labels, rules=ontology().rules(), anomaly_label=ontology().label("anomaly")),
+        SimpleNamespace(
+            labels=labels,
+            rules=ontology().rules(),
+            prerequisites=[Rule(labels[1], tests) for tests in ontology().evidence("host_sweep")],
+            anomaly_label=ontology().label("anomaly"),
+        ),
         0.8,
     )
     row = np.array([[columns.get(name, 0.0) for name in NAMES]], np.float64)
@@ -58,6 +64,12 @@ def test_a_high_score_that_the_forest_calls_safe_is_an_anomaly():
     result = judged([1, 0, 0, 0, 0], srs=75)
     assert (result.label, result.detector, result.tier) == ("anomaly", "anrad", Tier.SAFE)
     assert judged([1, 0, 0, 0, 0], srs=69).label is None
+
+
+def test_a_type_is_evidence_only_where_one_of_its_prerequisites_holds():
+    assert judged([0, 1, 0, 0, 0], subnet_hosts_2h=15).label is None
+    assert judged([0, 1, 0, 0, 0], subnet_hosts_2h=16).label == "host_sweep"
+    assert judged([0, 1, 0, 0, 0], service_hosts_2m=40).label == "host_sweep"
 
 
 def test_a_rule_needs_all_of_its_conditions():
