@@ -36,6 +36,10 @@ def _facts(knowledge: "Ontology", name: str) -> Iterator[tuple[str, str | None]]
         yield "incidents", _INCIDENTS[label.keyed_by]
         yield "attacker", f"the flow's {label.attacker_side}"
         yield "alerts after", f"{label.least_records} suspicious flow record{'s' * (label.least_records > 1)}"
+    yield from (("needs", conditions) for conditions in facts.get("evidence", ())[:1])
+    yield from (("or", conditions) for conditions in facts.get("evidence", ())[1:])
+    yield from (("rule", conditions) for conditions in facts.get("rule", ()))
+    yield "rule follows", ", ".join(facts.get("ruleFollows", ()))
     yield "also called", ", ".join(facts.get("altLabel", ()))
     yield "types", ", ".join(knowledge.types_under(name))
 
