@@ -43,6 +43,14 @@ def _probe(scene, time, attacker, target, port, style, is_there, source_port):
             scene.segment(time + 0.002, attacker, target, ports, RST)
 
 
+def _try(scene, time, attacker, target, ports, style, is_there, source_port, passes):
+    """Silence is probed again, from the next source port."""
+    for again in range(passes if is_there is None else 1):
+        own_port = source_port and source_port + again
+        for port in ports:
+            _probe(scene, time + again * 1.1, attacker, target, port, style, is_there, own_port)
+
+
 def host_sweep(scene, time, attacker, victim, gap=None):
     style, gap = scene.pick("ping", "ping", "syn", "syn", "connect", "ack", "udp"), gap or _probe_gap(scene)
     if style in ("syn", "connect") and scene.chance(0.35):  # a worm, at random across the Internet
@@ -63,18 +71,7 @@ def host_sweep(scene, time, attacker, victim, gap=None):
     source_port, passes, end = scene.pick(None, scene.port()), scene.pick(1, 1, 2), time
     for end, target in zip(scene.times(time, len(targets), gap, scene.pick(None, 0.1)), targets, strict=True):
         is_there = scene.chance(0.5) if scene.chance(alive) else None
-        for again in range(passes if is_there is None else 1):
-            for port in ports:
-                _probe(
-                    scene,
-                    end + again * 1.1,
-                    attacker,
-                    target,
-                    port,
-                    style,
-                    is_there,
-                    source_port and source_port + again,
-                )
+        _try(scene, end, attacker, target, ports, style, is_there, source_port, passes)
     scene.label("host_sweep", [attacker], [], time, end + 2)
     return end
 
@@ -97,17 +94,7 @@ def port_scan(scene, time, attacker, victim, gap=None):
     for end, port in zip(scene.times(time, len(ports), gap, scene.pick(None, 0.1)), ports, strict=True):
         for target in victims:
             is_there = True if port in _COMMON_PORTS and scene.chance(0.25) else closed
-            for again in range(passes if is_there is None else 1):
-                _probe(
-                    scene,
-                    end + again * 1.1,
-                    attacker,
-                    target,
-                    port,
-                    style,
-                    is_there,
-                    source_port and source_port + again,
-                )
+            _try(scene, end, attacker, target, [port], style, is_there, source_port, passes)
     scene.label("port_scan", [attacker], victims, time, end + 2)
     return end
 
