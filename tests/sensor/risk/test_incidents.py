@@ -131,6 +131,16 @@ def test_a_login_counts_as_a_break_in_only_after_guessing(scene, run, mistakes, 
     assert kinds(run()) == expected
 
 
+@pytest.mark.parametrize(("guesses", "expected"), [(0, []), (30, ["guess_ftp", "root_shell"])])
+def test_becoming_root_alerts_only_after_guessing(scene, run, guesses, expected):
+    client, server = scene.inside(), scene.inside()
+    for number in range(guesses):
+        scene.connect(3 * number, client, server, 21, talk.plain_login(scene, 21, [False]))
+    becomes_root = [Say(OUT, b"su\r\n", 2), Say(BACK, b"root@files:/# ")]
+    scene.connect(200, client, server, 23, [*talk.plain_login(scene, 23, [True]), *becomes_root])
+    assert kinds(run()) == expected
+
+
 def test_a_victim_turned_attacker_escalates_hours_later(scene, run):
     attacker, victim = scene.inside(), scene.inside()
     scan(scene, 0, attacker, victim)
