@@ -15,5 +15,6 @@ SUMMARIES = {
     "clear": "reset a host that has been cleaned",
     "reload": "have the running sensor read its settings and model again",
     "check": "validate settings, model, interfaces, permissions and sinks",
+    "inspect": "find and describe the packets of an alert",
     "explain": "say what is known of an attack type",
 }

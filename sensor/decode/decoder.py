@@ -38,7 +38,7 @@ class PacketBatch(NamedTuple):
 
 
 @helper
-def _walk(frame: Bytes, length: int, layer: int, place: Records) -> int:
+def walk(frame: Bytes, length: int, layer: int, place: Records) -> int:
     """Decode into place[0], from `layer`, or with NO_LAYER from the IP payload that it describes.
 
     place[1] is scratch space.
@@ -121,7 +121,7 @@ def _decode(
         else:
             return used, count, True
         packet["is_reassembled"], completed = slot != NO_SLOT, NO_SLOT
-        outcome = _walk(content, length, layer, packets[count:])
+        outcome = walk(content, length, layer, packets[count:])
         if slot == NO_SLOT:
             outcomes[outcome] += 1
         elif outcome not in (DECODED, FRAGMENT):
