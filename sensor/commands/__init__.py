@@ -5,6 +5,7 @@ Only the module of the command that was asked for is imported.
 
 SUMMARIES = {
     "demo": "replay a built-in multi-stage attack",
+    "report": "turn event files into one HTML page",
     "features": "write a table of features, one row per flow",
     "baseline": "learn an ANRAD baseline from captures of ordinary traffic",
     "train": "fit a model bundle on labelled tables",

@@ -1,0 +1,157 @@
+"""Read events back from files as they lie on a disk: rotated, compressed, overlapping, torn."""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from threading import Event as Flag
+from typing import Any
+
+import msgspec
+
+from sensor.capture.streams import DECOMPRESSION_ERRORS, STANDARD_INPUT, open_capture
+from sensor.errors import SensorError
+from sensor.events.envelope import Event
+from sensor.events.shape import typed
+
+LONGEST_LINE = 1 << 16  # an event has at most 2,048 bytes
+_FLOW = b'"action":"flow"'
+_OPENING = re.compile(rb'\{\s*"')
+_OURS = re.compile(rb'\{"@timestamp"|"dataset": ?"sensor"')
+_LINES_PER_ADVANCE = 1 << 14
+_NEEDS_JSON = "which leaves out most fields; have the sensor write --format json"
+_OTHER_FORMATS = {
+    rb".*CEF:0\|sensor\|": f"it is CEF, {_NEEDS_JSON}",
+    rb".*\d\d:\d\d:\d\d (\x1b\[[\d;]+m)?(start|alert|tier|stats|flow) ": f"it is text, {_NEEDS_JSON}",
+    rb"\s*(\[\s*(\{|$)|\{\s*$)": "it needs one event on each line, as 'jq -c' writes them",
+    rb"[\xd4\x4d][\xc3\x3c]\xb2\xa1|\xa1\xb2|\r\r\n": "it is a capture; try 'sensor --pcap FILE --report PAGE'",
+}
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, read: Callable[[Any], int]) -> None:
+        self._read = read
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._read(buffer)
+
+
+def _lines(read: Callable[[Any], int]) -> Iterable[bytes]:
+    """A line that is too long comes in pieces, so no input can fill the memory."""
+    stream = io.BufferedReader(_Stream(read), 1 << 18)
+    if stream.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # PowerShell's redirection
+        text = io.TextIOWrapper(stream, "utf-16", "replace")
+        return map(str.encode, iter(partial(text.readline, LONGEST_LINE), ""))
+    return iter(partial(stream.readline, LONGEST_LINE), b"")
+
+
+def _event_in(line: bytes) -> Event | None:
+    """Whatever precedes the JSON, such as a syslog header, is passed over."""
+    if not (opening := _OPENING.search(line)):
+        return None
+    try:
+        event = msgspec.json.decode(line[opening.start() :])
+        typed(event)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+    return event
+
+
+class _Skipped:
+    def __init__(self) -> None:
+        self.count, self.first_number, self.first_line = 0, 0, b""
+
+    def add(self, number: int, line: bytes) -> None:
+        if not self.count:
+            self.first_number, self.first_line = number, line
+        self.count += 1
+
+    def text(self, what: str) -> str:
+        if self.count == 1:
+            return f"skipped line {self.first_number:,}: {what}"
+        return f"skipped {self.count:,} lines, the first being line {self.first_number:,}: {what}"
+
+
+class EventFiles:
+    """Files, folders or `-`. Reading never stops at a fault: see `notes` and `failures` afterwards."""
+
+    def __init__(self, paths: Sequence[str | Path]) -> None:
+        self.files: list[str] = []
+        self._found_in_folders: set[str] = set()
+        for path in map(str, paths):
+            if path != STANDARD_INPUT and Path(path).is_dir():
+                found = sorted(str(file) for file in Path(path).rglob("*") if file.is_file())
+                self._found_in_folders.update(found)
+                self.files += found
+            elif path == STANDARD_INPUT or Path(path).exists():
+                self.files.append(path)
+            else:
+                raise SensorError(f"{path}: no such file or folder")
+        self.files = list(dict.fromkeys(self.files))
+        self.current = ""  # the file that the latest event came from
+        self.notes: list[str] = []  # what was skipped, though no whole event can have been lost
+        self.failures: list[str] = []  # what could not be read; the exit status should be 1
+
+    @property
+    def total_bytes(self) -> int | None:
+        is_known = all(Path(file).is_file() for file in self.files)
+        return sum(Path(file).stat().st_size for file in self.files) if is_known else None
+
+    def events(
+        self, with_flows: bool = False, advance: Callable[[float], None] = lambda _amount: None
+    ) -> Iterator[Event]:
+        """In the files' order, and each once, except flows. All pass `shape.typed`."""
+        seen: set[int] = set()
+        for self.current in self.files:
+            try:
+                for event in self._events_of_file(with_flows, advance):
+                    if event["event"]["action"] == "flow":
+                        if with_flows:
+                            yield event
+                    elif (key := hash((event["observer"]["name"], event["event"]["id"]))) not in seen:
+                        seen.add(key)
+                        yield event
+            except EOFError:
+                self.failures.append(f"{self.current}: the compressed file is cut short")
+            except (OSError, *DECOMPRESSION_ERRORS) as error:
+                self.failures.append(f"{self.current}: {getattr(error, 'strerror', None) or error}")
+
+    def _events_of_file(self, with_flows: bool, advance: Callable[[float], None]) -> Iterator[Event]:
+        damaged, foreign, has_events, shown = _Skipped(), _Skipped(), False, 0
+        with open_capture(self.current, Flag()) as (raw, read):
+            for number, line in enumerate(_lines(read), 1):
+                if not number % _LINES_PER_ADVANCE:
+                    advance(raw.bytes_read - shown)
+                    shown = raw.bytes_read
+                # Flows can outnumber the rest by thousands, and are not even parsed.
+                if not with_flows and line.find(_FLOW) >= 0 and line[-1] == 10:
+                    has_events = True
+                elif event := _event_in(line):
+                    has_events = True
+                    yield event
+                elif not line.endswith(b"\n") and has_events and len(line) < LONGEST_LINE and line.strip():
+                    self.notes.append(f"{self.current}: skipped the last line, which is cut short")
+                elif line.strip():
+                    (damaged if _OURS.search(line) else foreign).add(number, line)
+            advance(raw.bytes_read - shown)
+        if has_events:
+            self.failures += [f"{self.current}: {damaged.text('damaged')}"] * bool(damaged.count)
+            self.notes += [f"{self.current}: {foreign.text('not an event')}"] * bool(foreign.count)
+        elif damaged.count or foreign.count:
+            self._refuse(min((damaged, foreign), key=lambda kind: kind.first_number or float("inf")))
+
+    def _refuse(self, skipped: _Skipped) -> None:
+        start = skipped.first_line.removeprefix(codecs.BOM_UTF8)[:1024]
+        why = next((why for pattern, why in _OTHER_FORMATS.items() if re.match(pattern, start)), "")
+        # A folder of logs may hold other things too, such as evidence or an earlier report.
+        is_stray = self.current in self._found_in_folders and _NEEDS_JSON not in why
+        problem = f"{self.current}: no events read; {why or 'no line is a whole event in JSON'}"
+        if is_stray:
+            self.notes.append(f"{self.current}: skipped, since it holds no events")
+        else:
+            self.failures.append(problem)

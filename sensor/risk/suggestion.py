@@ -1,0 +1,38 @@
+"""The narrowest allow-list entry that would silence an alert."""
+
+import msgspec
+
+from sensor.events.envelope import Event
+from sensor.events.shape import TypedEvent, typed
+from sensor.log import printable
+
+# Scans, floods and anomalies range over ports, so the port of their example flow says nothing.
+_CLASSES_OF_ONE_PORT, _TYPES_OF_ONE_PORT = ("r2l", "u2r"), ("web_scan", "slow_http", "http_flood")
+
+
+def sole_port(alert: TypedEvent) -> int | None:
+    """The responder's port, if the whole attack is taken to be on it."""
+    attack = alert.sensor.attack
+    is_one = attack.attack_class in _CLASSES_OF_ONE_PORT or attack.type in _TYPES_OF_ONE_PORT
+    return alert.sensor.example.destination.port if is_one else None
+
+
+def entry_text(alert: TypedEvent) -> str:
+    keys = {
+        "attacker": alert.source.ip,
+        "victim": alert.destination.ip,
+        "port": sole_port(alert),
+        "type": printable(alert.sensor.attack.type) or None,
+    }
+    given = {key: value for key, value in keys.items() if value is not None}
+    if not given:
+        return "# This alert names no host, port or type that an entry could match.\n"
+    entry = {"reason": f"expected; see alert {alert.event.id}", **given}
+    # Printable text is quoted in TOML as it is in JSON.
+    lines = (f"{key} = {msgspec.json.encode(value).decode()}" for key, value in entry.items())
+    return "\n".join(("[[allow]]", *lines, ""))
+
+
+def suggested_entry(alert: Event) -> str:
+    """TOML to paste at the end of the settings file. It ends with a line break."""
+    return entry_text(typed(alert))
