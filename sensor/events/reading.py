@@ -26,7 +26,7 @@ _OTHER_FORMATS = {
     rb".*CEF:0\|sensor\|": f"it is CEF, {_NEEDS_JSON}",
     rb".*\d\d:\d\d:\d\d (\x1b\[[\d;]+m)?(start|alert|tier|stats|flow) ": f"it is text, {_NEEDS_JSON}",
     rb"\s*(\[\s*(\{|$)|\{\s*$)": "it needs one event on each line, as 'jq -c' writes them",
-    rb"[\xd4\x4d][\xc3\x3c]\xb2\xa1|\xa1\xb2|\r\r\n": "it is a capture; try 'sensor --pcap FILE --report PAGE'",
+    rb"[\xd4\x4d][\xc3\x3c]\xb2\xa1|\xa1\xb2|\r\r\n": "it is a capture; try 'sensor --pcap' with --report",
 }
 
 
@@ -107,7 +107,8 @@ class EventFiles:
     ) -> Iterator[Event]:
         """In the files' order, and each once, except flows. All pass `shape.typed`."""
         seen: set[int] = set()
-        for self.current in self.files:
+        for file in self.files:
+            self.current = file
             try:
                 for event in self._events_of_file(with_flows, advance):
                     if event["event"]["action"] == "flow":
