@@ -3,7 +3,7 @@
 import queue
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from threading import Event, Thread
 from typing import Any, NamedTuple
 
@@ -41,6 +41,8 @@ class Assembler:
     ) -> None:
         self.source, self._stop = source, stop
         self.filter = filter_for(only)  # may be replaced while the thread runs
+        # Sees each batch of frames, after the filter. It too may be replaced.
+        self.tap: Callable[[FrameBatch], None] | None = None
         self._decoder = Decoder(capacity.datagrams, seed)
         self._table = FlowTable(capacity.flows, capacity.sessions, capacity.batch_records, seed)
         self._queue: queue.Queue[Delivery | BaseException | None] = queue.Queue(capacity.queued_batches)
@@ -124,6 +126,8 @@ class Assembler:
             log().error(f"{self.source.current}: link type {link} is not supported; its frames are skipped")
         if only := self.filter:
             only.apply(batch)
+        if tap := self.tap:
+            tap(batch)
         for packets in self._decoder.decode(batch, is_last_call):
             yield from self._full_batches(self._table.track(packets))
         if is_last_call:

@@ -10,7 +10,10 @@ from msgspec import Meta
 from features.windows import DEFAULT_LONG_WINDOW
 from sensor.toml_files import Section, check_networks, read_toml, validated
 
-_PATHS = (("model", "bundle"), ("model", "baseline"), ("output", "ca_file"), ("service", "state_dir"))
+_PATHS = (
+    ("model", "bundle"), ("model", "baseline"), ("output", "ca_file"), ("service", "state_dir"),
+    ("evidence", "dir"),
+)  # fmt: skip
 _NOT_FILES = ("-", "syslog", "journal")
 Format = Literal["auto", "json", "cef", "text"]
 TierName = Literal["SAFE", "LOW_RISK", "MODERATE_RISK", "HIGH_RISK", "CRITICAL", "COMPROMISED"]
@@ -67,6 +70,13 @@ class Service(Section, frozen=True):
     metrics_port: Annotated[int, Meta(ge=0, le=65_535)] = 0
 
 
+class Evidence(Section, frozen=True):
+    # Every alert carries the path, and has only so much room.
+    dir: Annotated[str, Meta(max_length=200)] = ""
+    packets: Annotated[int, Meta(ge=1, le=1_000_000)] = 1000
+    disk_mb: Annotated[int, Meta(ge=1, le=65_536)] = 256
+
+
 class Allow(Section, frozen=True):
     reason: Annotated[str, Meta(min_length=1)]
     attacker: str | None = None
@@ -90,6 +100,7 @@ class Settings(Section, frozen=True):
     risk: Risk = Risk()
     output: Output = Output()
     service: Service = Service()
+    evidence: Evidence = Evidence()
     allow: Annotated[tuple[Allow, ...], Meta(max_length=10_000)] = ()
 
     def __post_init__(self) -> None:

@@ -17,7 +17,10 @@ from sensor.packets.selection import Selection, Traffic
 _ANY = -1
 _FOREVER_US = 1 << 62
 _WANTED = np.dtype(
-    [(name, "i8") for name in ("bit", "first_us", "last_us", "hosts", "high", "low", "other_high", "other_low")]
+    [
+        (name, "i8")
+        for name in ("bit", "first_us", "last_us", "hosts", "high", "low", "other_high", "other_low")
+    ]
     + [(name, "i8") for name in ("protocol", "port", "other_port")]
 )
 # Only a datagram's first fragment has the ports, and what is inside a tunnel. The others follow its verdict.
@@ -34,7 +37,7 @@ def _goes_one_way(wanted: Record, high: int, low: int, other_high: int, other_lo
 
 @helper
 def _has_port(packet: Record, port: int) -> bool:
-    return port == _ANY or packet["source_port"] == port or packet["destination_port"] == port  # noqa: SIM109
+    return port == _ANY or packet["source_port"] == port or packet["destination_port"] == port
 
 
 @helper

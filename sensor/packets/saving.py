@@ -1,10 +1,12 @@
 """Frames as a pcap file, which has one link type. Where they differ, all become Ethernet."""
 
 import os
+import shutil
 import struct
 from pathlib import Path
-from tempfile import mkstemp
+from tempfile import TemporaryDirectory
 from threading import Event
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from sensor.capture.files import FileSource
 from sensor.capture.frames import LINK_ETHERNET, FrameBatch
 from sensor.decode.links import IPV4, IPV6, find_ip, first_layer
 from sensor.decode.rare_links import unwrap_rare_links
+from sensor.errors import SensorError
 
 # The most that Wireshark and tcpdump accept.
 _SNAP_LENGTH = 262_144
@@ -61,38 +64,38 @@ def records_of(batch: FrameBatch, link: int = LINK_ETHERNET) -> bytes:
 
 
 class PcapWriter:
-    """Writes a new file in `folder`, for its owner's eyes only."""
+    """The file is made by the first frame, and a new one is for its owner's eyes only."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._link: int | None = None
-        self._open()
-
-    def _open(self) -> None:
-        descriptor, name = mkstemp(".pcap", dir=self._folder)
-        self._file, self._path = os.fdopen(descriptor, "wb"), Path(name)
+    def __init__(self, path: Path) -> None:
+        self._path, self._link = path, LINK_ETHERNET
+        self._file: BinaryIO | None = None
 
     def write(self, batch: FrameBatch) -> None:
         links = batch.frames["link"]
-        if self._link is None:
-            self._begin(int(links[0]))
+        file = self._file or self._begin(int(links[0]))
         if (links != self._link).any():
             if self._link != LINK_ETHERNET:
-                self._start_again_as_ethernet()
+                file = self._begin_again_as_ethernet()
             unwrap_rare_links(batch)
-        self._file.write(records_of(batch, self._link or 0))
+        file.write(records_of(batch, self._link))
 
-    def _begin(self, link: int) -> None:
-        self._link = link
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _begin(self, link: int) -> BinaryIO:
+        self._file = os.fdopen(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb")
         self._file.write(file_header(link))
+        self._link = link
+        return self._file
 
-    def _start_again_as_ethernet(self) -> None:
-        earlier = self.finish()
-        self._open()
-        self._begin(LINK_ETHERNET)
-        for batch in FileSource([str(earlier)], Event()).batches():
-            self.write(batch)
-
-    def finish(self) -> Path:
-        self._file.close()
-        return self._path
+    def _begin_again_as_ethernet(self) -> BinaryIO:
+        self.close()
+        if not self._path.is_file():
+            raise SensorError(f"{self._path}: packets of several link types can be saved only to a file")
+        with TemporaryDirectory() as folder:
+            earlier = shutil.copy(self._path, folder)
+            file = self._begin(LINK_ETHERNET)
+            for batch in FileSource([earlier], Event()).batches():
+                self.write(batch)
+        return file

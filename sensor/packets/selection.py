@@ -2,19 +2,18 @@
 
 import datetime
 from collections.abc import Sequence
-from ipaddress import ip_address
 from typing import NamedTuple
 
 from features.flow import SECOND
-from features.protocols import ICMP, ICMP6, SCTP, TCP, UDP
-from sensor.events.envelope import Event
+from features.protocols import ICMP, ICMP6, SCTP, TCP, UDP, is_icmp
+from sensor.errors import SensorError
+from sensor.events.shape import TypedEvent
+from sensor.risk.suggestion import sole_port
 
 # An incident starts with its first evidence, and the first few probes or guesses are not evidence yet.
 MARGIN_US = 5 * SECOND
-# Other probes and floods may move from port to port. Every break-in keeps to one.
-_ONE_PORT_TYPES = ("host_sweep", "web_scan", "slow_http")
-_BREAK_IN_CLASSES = ("r2l", "u2r")
-_WIRESHARK_NAMES = {TCP: "tcp", UDP: "udp", SCTP: "sctp", ICMP: "icmp", ICMP6: "icmpv6"}
+_PROTOCOLS = {"tcp": TCP, "udp": UDP, "sctp": SCTP, "icmp": ICMP, "ipv6-icmp": ICMP6}
+_WIRESHARK_NAMES = {number: name for name, number in _PROTOCOLS.items()} | {ICMP6: "icmpv6"}
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 
@@ -34,78 +33,64 @@ class Selection(NamedTuple):
     last_us: int | None = None
 
 
-def stamp_us(text: str) -> int:
-    return (datetime.datetime.fromisoformat(text) - _EPOCH) // datetime.timedelta(microseconds=1)
-
-
-def _address(text: str) -> str:
-    """Events are read from files, and an address goes into a filter that people paste."""
-    return str(ip_address(ip_address(text).packed))
-
-
-def example_traffic(alert: Event) -> Traffic | None:
+def example_traffic(alert: TypedEvent) -> Traffic | None:
     """The flow that tipped the alert, unless the event was too long to name it."""
-    if not (example := alert["sensor"].get("example")):
+    one, other = alert.sensor.example.source, alert.sensor.example.destination
+    if not (one.ip and other.ip):
         return None
-    ends = example["source"], example["destination"]
-    ports = tuple(int(end["port"]) for end in ends if "port" in end)
-    # Fragments whose start never came are a flow with ports 0.
-    return Traffic(
-        tuple(_address(end["ip"]) for end in ends), int(alert["network"]["iana_number"]), ports * any(ports)
-    )
+    ports = tuple(end.port for end in (one, other) if end.port)
+    return Traffic((one.ip, other.ip), _PROTOCOLS.get(alert.network.transport), ports)
 
 
-def alert_traffic(alert: Event, progress: Sequence[Event] = ()) -> Traffic:
+def alert_traffic(alert: TypedEvent, progress: Sequence[TypedEvent] = ()) -> Traffic:
     """`progress` is the incident's later events, by which a side may have grown to many hosts."""
-    attack, example = alert["sensor"]["attack"], example_traffic(alert)
-    kind, hosts = attack.get("type"), []
-    reports = [alert, *(event for event in progress if event["sensor"]["attack"] == _named(attack))]
-    for role in ("source",) if kind == "host_sweep" else ("source", "destination"):
-        named = {event.get(role, {}).get("ip") for event in reports}
-        if len(named) == 1 and None not in named:
-            hosts.append(_address(named.pop()))
-    if not hosts:  # such as many hosts flooding a multicast group
-        hosts = [example.hosts[1] if example else _address(alert["related"]["ip"][0])]
-    keeps_port = kind in _ONE_PORT_TYPES or attack.get("class") in _BREAK_IN_CLASSES
-    if not keeps_port and attack.get("class") != "dos" and len(hosts) == 2:
-        return Traffic(tuple(hosts))  # a scan may mix protocols, and ICMP answers a UDP probe
-    ports = example.ports[1:] if example and keeps_port else ()
-    return Traffic(tuple(hosts), int(alert["network"]["iana_number"]), ports)
+    attack, responder = alert.sensor.attack, alert.sensor.example.destination
+    reports = [alert, *(event for event in progress if event.sensor.attack == attack)]
+    is_sweep = attack.type == "host_sweep"
+    sides = [{event.source.ip for event in reports}]
+    if not is_sweep:
+        sides.append({event.destination.ip for event in reports})
+    hosts = tuple(host for side in sides if len(side) == 1 for host in side if host)
+    if not hosts and responder.ip:  # such as many hosts flooding a multicast group
+        hosts = (responder.ip,)
+    if not hosts:
+        raise SensorError(f"alert {alert.event.id} names no host whose packets could be looked for")
+    port = responder.port if is_sweep else sole_port(alert)
+    if attack.attack_class == "probe" and len(hosts) == 2 and not port:
+        return Traffic(hosts)  # a scan may mix protocols, and ICMP answers a UDP probe
+    protocol = _PROTOCOLS.get(alert.network.transport)
+    return Traffic(hosts, protocol, (port,) if port and protocol else ())
 
 
-def _named(attack: dict[str, str]) -> dict[str, str]:
-    """What `ongoing` and `resolved` repeat of an alert's attack."""
-    return {key: attack[key] for key in ("class", "type", "severity") if key in attack}
+def _start_us(event: TypedEvent) -> int:
+    return ((event.event.start or event.time) - _EPOCH) // datetime.timedelta(microseconds=1)
 
 
-def incident_selection(alerts: Sequence[Event], progress: Sequence[Event]) -> Selection:
+def incident_selection(alerts: Sequence[TypedEvent], progress: Sequence[TypedEvent]) -> Selection:
     """An incident that no event ends has no last time."""
-    ends = [stamp_us(event["event"]["end"]) for event in progress if "end" in event["event"]]
-    return Selection(
-        tuple(dict.fromkeys(alert_traffic(alert, progress) for alert in alerts)),
-        min(stamp_us(alert["event"]["start"]) for alert in alerts) - MARGIN_US,
-        max(ends) + MARGIN_US if ends else None,
-    )
+    endings = [event for event in progress if event.event.action == "resolved"]
+    ends = [_start_us(event) + event.event.duration // 1000 + MARGIN_US for event in endings]
+    traffic = dict.fromkeys(alert_traffic(alert, progress) for alert in alerts)
+    return Selection(tuple(traffic), max(min(map(_start_us, alerts)) - MARGIN_US, 0), max(ends, default=None))
 
 
 def _traffic_filter(traffic: Traffic) -> str:
-    layer = "ipv6" if ":" in traffic.hosts[0] else "ip"
-    tests = [f"{layer}.addr == {host}" for host in traffic.hosts]
-    if traffic.protocol is not None:
-        name = _WIRESHARK_NAMES.get(traffic.protocol)
-        by_number = f"{'ipv6.nxt' if layer == 'ipv6' else 'ip.proto'} == {traffic.protocol}"
-        tests += [f"{name}.port == {port}" for port in traffic.ports] or [name or by_number]
-        if traffic.protocol not in (ICMP, ICMP6):  # Wireshark also looks at the packet that an error quotes
-            tests.append("!icmpv6" if layer == "ipv6" else "!icmp")
-    return " && ".join(tests)
+    is_ipv6 = ":" in traffic.hosts[0]
+    tests = [f"{'ipv6' if is_ipv6 else 'ip'}.addr == {host}" for host in traffic.hosts]
+    if traffic.protocol:
+        name = _WIRESHARK_NAMES[traffic.protocol]
+        tests += [f"{name}.port == {port}" for port in traffic.ports] or [name]
+        if not is_icmp(traffic.protocol):  # Wireshark also looks at the packet that an error quotes
+            tests.append("not icmpv6" if is_ipv6 else "not icmp")
+    return " and ".join(tests)
 
 
 def wireshark_filter(selection: Selection) -> str:
     choices = [_traffic_filter(traffic) for traffic in selection.traffic]
-    tests = choices if len(choices) == 1 else ["((" + ") || (".join(choices) + "))"]
-    for relation, bound in ((">=", selection.first_us), ("<", selection.last_us)):
+    tests = choices if len(choices) == 1 else ["((" + ") or (".join(choices) + "))"]
+    # The last microsecond is inside to its end, for captures that count nanoseconds.
+    for relation, bound, beyond in ((">=", selection.first_us, 0), ("<", selection.last_us, 1)):
         if bound is not None:
-            # The last microsecond is inside to its end, for captures that count nanoseconds.
-            seconds, part = divmod(max(bound + (relation == "<"), 0), SECOND)
+            seconds, part = divmod(bound + beyond, SECOND)
             tests.append(f"frame.time_epoch {relation} {seconds}.{part:06}")
-    return " && ".join(tests)
+    return " and ".join(tests)

@@ -79,5 +79,7 @@ def checks(settings: Settings) -> Iterator[tuple[str, Callable[[], str]]]:
     yield "permission", _permission
     if folder := settings.service.state_dir:
         yield f"state {folder}", partial(_writable, Path(folder).absolute(), is_folder=True)
+    if folder := settings.evidence.dir:
+        yield f"evidence {folder}", partial(_writable, Path(folder).absolute(), is_folder=True)
     for name, target in settings.output.by_name().items():
         yield f"sink {name}", partial(_sink, target, settings.output)

@@ -31,6 +31,7 @@ from sensor.service import control
 from sensor.service.learning import BASELINE, Learner
 from sensor.service.memory import Memory
 from sensor.service.overview import host_overview, risk_overview, sink_overview
+from sensor.service.recorder import Recorder
 from sensor.service.reloading import Prepared, learns, prepare, with_site_baseline
 from sensor.service.state import StateFolder
 from sensor.service.supervisor import Supervisor
@@ -57,6 +58,7 @@ class Daemon:
         self.pipeline = Pipeline(self._source, stop, settings, with_site_baseline(bundle, settings), capacity)
         self._scoring, self._neighbours = self.pipeline.scoring, self._source.sieve.neighbours
         self._memory = Memory(self.pipeline, self._neighbours, self._folder)
+        self._recorder = Recorder(self.pipeline.assembler, settings.evidence)
         self._learner = Learner(path, self._adopt_baseline) if path else None
         self._errands: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
         self._pending: list[Event] = []  # what errands have given rise to
@@ -92,6 +94,7 @@ class Daemon:
                 threading.Thread(target=self._reload_unasked, name="reload", daemon=True).start()
             events += self._memory.handovers()
             answers = self._run_errands()
+            self._recorder.note(events)
             self._memory.note(events)
             yield fitted(events)
             for answer in answers:  # only now, so that what a command reports as done has been saved
@@ -100,12 +103,16 @@ class Daemon:
         if self._learner:
             self._learner.close()
         self._memory.save()
+        self._recorder.close()
         # With saved state, open incidents go on in the next process.
         ended = () if self._folder else self._scoring.casebook.wind_up(self.pipeline.stamp_us)
         yield fitted([*ended, self._stats()])
 
     def _stats(self) -> Event:
-        return self.pipeline.stats(self.outputs.counters() | self._source.sieve.counters())
+        return self.pipeline.stats(self._own_counters())
+
+    def _own_counters(self) -> dict[str, int]:
+        return self.outputs.counters() | self._source.sieve.counters() | self._recorder.counters()
 
     def _do_chores(self) -> None:
         now, settings, watched = time.monotonic(), self._settings, self._source.watched
@@ -172,7 +179,7 @@ class Daemon:
         if self._learner and learns(settings):
             is_learned = Path(settings.service.state_dir, BASELINE).exists()
             baseline = {"source": "site" if is_learned else "learning", **self._learner.status()}
-        counters = self.pipeline.assembler.counters() | self._scoring.counters() | self.outputs.counters()
+        counters = self.pipeline.assembler.counters() | self._scoring.counters() | self._own_counters()
         return risk_overview(self._scoring, self._neighbours) | {
             "version": __version__,
             "model": f"{bundle.name} {bundle.version}",
@@ -180,7 +187,7 @@ class Daemon:
             "watching": self._source.current,
             "absent": self._source.watched.absent,
             "rates": self._rates(),
-            "stats": counters | self._source.sieve.counters() | {"alerts": counts["alert"]},
+            "stats": counters | {"alerts": counts["alert"]},
             "sinks": sink_overview(self.outputs),
             "baseline": baseline,
         }
@@ -206,6 +213,7 @@ class Daemon:
         policy, pipeline = prepared.policy, self.pipeline
         self.outputs.configure(policy.settings.output)  # first, as the only step that can fail
         self._scoring.adopt(policy)
+        self._recorder.configure(policy.settings.evidence)
         self._source.settings, pipeline.assembler.filter = policy.settings.capture, prepared.filter
         self._pending.append(
             start_event(pipeline.envelopes, pipeline.stamp_us, policy.bundle, True, "reload")

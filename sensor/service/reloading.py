@@ -18,6 +18,7 @@ from sensor.log import log
 from sensor.pipeline import chosen_bundle
 from sensor.scoring import Policy
 from sensor.service.learning import BASELINE
+from sensor.service.recorder import load_kernels
 from sensor.service.state import set_aside
 from sensor.settings import Settings
 
@@ -64,4 +65,6 @@ def prepare(settings: Settings, current: Policy) -> Prepared:
     policy.scorer.score(np.zeros((0, len(NAMES))))
     if only := filter_for(settings.capture.filter):
         only.apply(tick(NO_TIME))
+    if settings.evidence.dir:
+        load_kernels()
     return Prepared(policy, only)

@@ -5,6 +5,7 @@ from threading import Event
 from sensor.capacity import capacity_for
 from sensor.capture.live import LiveSource
 from sensor.pipeline import Pipeline, chosen_bundle
+from sensor.service.recorder import load_kernels
 from sensor.settings import Capture, Settings
 
 if __name__ == "__main__":
@@ -12,3 +13,4 @@ if __name__ == "__main__":
     capacity, stop = capacity_for(settings.memory_mb), Event()
     source = LiveSource(settings.capture, stop, capacity.ring_bytes)
     Pipeline(source, stop, settings, chosen_bundle(settings.model), capacity)
+    load_kernels()
