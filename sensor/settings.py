@@ -76,6 +76,10 @@ class Evidence(Section, frozen=True):
     packets: Annotated[int, Meta(ge=1, le=1_000_000)] = 1000
     disk_mb: Annotated[int, Meta(ge=1, le=65_536)] = 256
 
+    def __post_init__(self) -> None:
+        if not self.dir.isprintable():
+            raise ValueError("dir: it has a control character")
+
 
 class Allow(Section, frozen=True):
     reason: Annotated[str, Meta(min_length=1)]

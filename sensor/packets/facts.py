@@ -78,13 +78,13 @@ def _tcp(layer: Any) -> Iterator[Fact]:
             yield "reset from port", int(source)
         elif not bits & ACK:
             yield f"{'FIN' if bits & FIN else 'segment'} without ACK to port", int(target)
-        elif _fields(layer, "tcp.payload"):
-            yield "data on port", min(int(source), int(target))
+        else:
+            yield "segment with data" if _fields(layer, "tcp.payload") else "ACK without data", None
 
 
 def _udp(layer: Any) -> Iterator[Fact]:
-    for ports in zip(_texts(layer, "udp.srcport"), _texts(layer, "udp.dstport"), strict=False):
-        yield "datagram on port", min(map(int, ports))
+    for field, sentence in (("udp.srcport", "datagram from port"), ("udp.dstport", "datagram to port")):
+        yield from ((sentence, int(port)) for port in _texts(layer, field))
 
 
 def _icmp(layer: Any) -> Iterator[Fact]:

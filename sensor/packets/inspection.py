@@ -16,6 +16,7 @@ from sensor.packets.lookup import Subject, look_up
 from sensor.packets.saving import PcapWriter
 from sensor.packets.search import Found, search
 from sensor.packets.selection import Selection, example_traffic, incident_selection, wireshark_filter
+from sensor.risk.reasons import counted
 from sensor.risk.suggestion import entry_text
 
 
@@ -46,7 +47,9 @@ def _evidence_files(subject: Subject) -> list[str]:
 def _why_none(found: Found, selection: Selection, is_evidence: bool) -> str:
     if is_evidence:
         return "the evidence holds no packets: it starts at the alert, and none were kept after that"
-    held = f"{found.read.packets:,} packets {account.span_text(found.read)}" if found.read.packets else "none"
+    held = counted(found.read.packets, "packet") + f" {account.span_text(found.read)}" * bool(
+        found.read.packets
+    )
     return (
         f"none of the incident's packets are in the capture, which holds {held}; "
         f"they were looked for from {account.clock_text(selection.first_us or 0)} on"

@@ -79,7 +79,10 @@ def _traffic_filter(traffic: Traffic) -> str:
     tests = [f"{'ipv6' if is_ipv6 else 'ip'}.addr == {host}" for host in traffic.hosts]
     if traffic.protocol:
         name = _WIRESHARK_NAMES[traffic.protocol]
-        tests += [f"{name}.port == {port}" for port in traffic.ports] or [name]
+        # Wireshark sees the protocol itself only in the fragment that completes a datagram.
+        in_fragments = f"{'ipv6.fraghdr.nxt' if is_ipv6 else 'ip.proto'} == {traffic.protocol}"
+        whole = name if traffic.protocol == TCP else f"({name} or {in_fragments})"
+        tests += [f"{name}.port == {port}" for port in traffic.ports] or [whole]
         if not is_icmp(traffic.protocol):  # Wireshark also looks at the packet that an error quotes
             tests.append("not icmpv6" if is_ipv6 else "not icmp")
     return " and ".join(tests)

@@ -95,12 +95,13 @@ def test_the_package_installs_alerts_reloads_recovers_and_upgrades(lab, machine,
     completion = ". /usr/share/bash-completion/completions/sensor; complete -p sensor"
     assert "sensor" in inside.run(f"bash -c '{completion}'")
 
-    # A bad reload fails and says why. A good one adds the journal as a sink.
+    # A bad reload fails and says why. A good one adds the journal as a sink, and evidence capture.
     shipped = settings.read_text()
     settings.write_text(shipped.replace("#threshold", "treshold"))
     inside.run("! systemctl reload sensor")
     wait_until(lambda: "the nearest is 'risk.threshold'" in journal("-u sensor -p err"), "the reason")
-    settings.write_text(edited := shipped.replace('events.json"]', 'events.json", "journal"]'))
+    edited = shipped.replace('events.json"]', 'events.json", "journal"]')
+    settings.write_text(edited := edited.replace('#dir = ""', 'dir = "/var/log/sensor/evidence"'))
     inside.run("systemctl reload sensor")
     wait_for("reload")
 
@@ -110,6 +111,16 @@ def test_the_package_installs_alerts_reloads_recovers_and_upgrades(lab, machine,
     matches = ("SENSOR_ACTION=alert", "SENSOR_TIER=MODERATE_RISK", f"SENSOR_SOURCE={visitor.address}")
     assert json.loads(wait_until(lambda: journal(*matches), "the journal")) == alert
     wait_until(lambda: re.match("watching eth0: .* MODERATE_RISK", shown("StatusText")), "the status line")
+
+    # The service's group may read the evidence, and nobody else.
+    visitor.send(network, 9000, packets=3)
+    evidence, stranger = alert["sensor"]["evidence"]["file"], "setpriv --reuid=nobody --clear-groups"
+    wait_until(lambda: (tree / evidence[1:]).stat().st_size > 24, "packets in the evidence")
+    inside.run(f"! {stranger} --regid=nogroup cat {evidence}")
+    assert "compiling" not in journal("-u sensor")
+    command = f"sensor inspect {alert['event']['id']} --events /var/log/sensor/events.json 2>&1"
+    account = inside.run(f"{stranger} --regid=sensor env HOME=/tmp {command}")
+    assert re.search(r"(?s)\d+ packets, .*install tshark \(on Debian", account), account
 
     inside.run(f"kill -STOP {shown('MainPID')}")
     wait_for("start", 2)
