@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from pathlib import Path
 from threading import Event as Flag
 
 from sensor.capacity import capacity_for
@@ -65,12 +66,21 @@ def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs
     return 0
 
 
-def watch(settings: Settings, paths: Sequence[str]) -> int:
-    """Replay `paths`, with none of a daemon's state. Returns the exit status."""
+def watch(settings: Settings, paths: Sequence[str], page: Path | None = None) -> int:
+    """Replay `paths`, with none of a daemon's state, and report on `page`. Returns the exit status."""
     capacity, bundle = capacity_for(settings.memory_mb), chosen_bundle(settings.model)
     with stop_on_signal() as stop:
-        source, outputs = FileSource(paths, stop), Outputs(is_live=False)
+        source, outputs, report = FileSource(paths, stop), Outputs(is_live=False), None
         source.refuse_as_output(list(settings.output.by_name()))
+        if page:
+            from sensor.reports.events.replay import ReplayReport
+
+            report = ReplayReport(page, paths, source, settings, stop)
         outputs.configure(settings.output)
         pipeline = Pipeline(source, stop, settings, bundle, capacity)
-        return deliver(pipeline, pipeline.events(outputs.counters), outputs, stop)
+        batches = pipeline.events(outputs.counters)
+        try:
+            return deliver(pipeline, report.watching(batches) if report else batches, outputs, stop)
+        finally:
+            if report:
+                report.write()

@@ -16,4 +16,4 @@ def run(arguments: Namespace) -> int:
     from sensor.running import watch
     from sensor.settings import load_settings
 
-    return watch(load_settings(None, overrides(arguments)), [str(CAPTURE)])
+    return watch(load_settings(None, overrides(arguments)), [str(CAPTURE)], arguments.report)

@@ -26,6 +26,9 @@ def add_event_options(parser: ArgumentParser) -> None:
     parser.add_argument("--flows", action="store_const", const=True, help="also report every finished flow")
     parser.add_argument("--model", metavar="BUNDLE", help="a model bundle in place of the default")
     parser.add_argument("--baseline", metavar="FILE", help="an ANRAD baseline in place of the model's")
+    parser.add_argument(
+        "--report", type=Path, metavar="PAGE", help="after a replay, also write its events as one HTML page"
+    )
 
 
 def add_daemon_options(parser: ArgumentParser) -> None:

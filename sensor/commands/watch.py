@@ -27,6 +27,8 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"give --pcap or {'--interface' if arguments.interface else '--state'}, not both")
     if not (arguments.pcap or arguments.interface or arguments.config):
         raise UsageError("give --pcap PATH or --interface NAME, or try 'sensor demo'; see 'sensor --help'")
+    if arguments.report and not arguments.pcap:
+        raise UsageError("--report needs --pcap; for live capture, run 'sensor report' on its event file")
     from sensor.settings import load_settings
 
     home = [net.strip() for given in arguments.home_net or () for net in given.split(",")]
@@ -40,7 +42,7 @@ def run(arguments: Namespace) -> int:
     if arguments.pcap:
         from sensor.running import watch
 
-        return watch(read_settings(), arguments.pcap)
+        return watch(read_settings(), arguments.pcap, arguments.report)
     if sys.platform != "linux":
         raise SensorError("live capture needs Linux; try: tcpdump -U -w - | sensor --pcap -")
     from sensor.service.daemon import serve

@@ -3,11 +3,9 @@
 from base64 import b64encode
 from collections.abc import Sequence
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from sensor import __version__
 from sensor.reports.charts import as_svg
 from sensor.reports.document import Bars, Cell, Grid, Lines, Report, cell_text, text_columns
+from sensor.reports.templates import page_templates
 
 
 def _image_url(chart: Lines | Bars) -> str:
@@ -20,13 +18,7 @@ def _shares(row: Sequence[Cell]) -> list[float]:
 
 
 def as_html(report: Report) -> str:
-    templates = Environment(
-        loader=PackageLoader("sensor.reports", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = page_templates()
     templates.filters |= {
         "cell": cell_text,
         "image_url": _image_url,
@@ -34,4 +26,4 @@ def as_html(report: Report) -> str:
         "text_columns": text_columns,
     }
     templates.tests["grid"] = lambda item: isinstance(item, Grid)
-    return templates.get_template("page.html").render(report=report, version=__version__)
+    return templates.get_template("page.html").render(report=report)

@@ -4,7 +4,9 @@ import calendar
 import difflib
 from collections import Counter
 from collections.abc import Sequence
-from ipaddress import ip_address, ip_network
+from functools import lru_cache
+from ipaddress import ip_network
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,21 +63,48 @@ def hits_by_entry(entries: Sequence[Allow], table: Records) -> Counter[Allow]:
     return hits
 
 
+class Activity(NamedTuple):
+    """What is known of an attack. An empty side is many hosts, and a port of None is many ports."""
+
+    type: str
+    port: int | None
+    attackers: Sequence[str]
+    victims: Sequence[str]
+
+
+@lru_cache(maxsize=1 << 15)
+def _addresses(text: str) -> tuple[int, int, int]:
+    """The IP version, and the first and last address. Parsing costs far more than matching."""
+    network = ip_network(text, strict=False)
+    return network.version, int(network.network_address), int(network.broadcast_address)
+
+
 def _lie_within(network: str | None, hosts: Sequence[str]) -> bool:
-    return not network or (
-        bool(hosts) and all(ip_address(host) in ip_network(network, False) for host in hosts)
+    if not network:
+        return True
+    version, first, last = _addresses(network)
+    for host in hosts:
+        own_version, address, _ = _addresses(host)
+        if own_version != version or not first <= address <= last:
+            return False
+    return bool(hosts)
+
+
+def allows(entry: Allow, activity: Activity, stamp_us: int) -> bool:
+    """Whether the entry allows all of the activity."""
+    return (
+        (entry.type is None or entry.type.lower() == activity.type)
+        and entry.port in (None, activity.port)
+        and _lie_within(entry.attacker, activity.attackers)
+        and _lie_within(entry.victim, activity.victims)
+        and stamp_us < _expiry_us(entry)
     )
 
 
 def covers(entry: Allow, finding: Finding, stamp_us: int) -> bool:
     """Whether the entry allows all that an open finding is known to be about."""
-    return (
-        (entry.type is None or entry.type.lower() == finding.label.name)
-        and entry.port in (None, finding.port)
-        and stamp_us < _expiry_us(entry)
-        and _lie_within(entry.attacker, finding.attackers)
-        and _lie_within(entry.victim, finding.victims)
-    )
+    activity = Activity(finding.label.name, finding.port, finding.attackers, finding.victims)
+    return allows(entry, activity, stamp_us)
 
 
 @helper

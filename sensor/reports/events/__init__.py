@@ -1,0 +1,1 @@
+"""The page that `sensor report` makes of events."""
