@@ -85,7 +85,7 @@ def _lanes(history: History, timelines: Mapping[str, Timeline]) -> list[dict[str
         lane._asdict() | {
             "sensor": name,
             "name": watch.host_names.get(lane.subject, ""),
-            "escalations": sorted(rise[:2] for rise in watch.escalations.get(lane.subject, ())),
+            "escalations": sorted(watch.escalations.get(lane.subject, ())),
         }
         for name, watch in history.watches.items()
         for lane in timelines[name].lanes()

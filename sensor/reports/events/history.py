@@ -44,8 +44,11 @@ class PastIncident:
         return attack.type or attack.attack_class or "unknown"
 
     def parties(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        attackers, victims = zip(self.lead.parties(), self.latest.parties(), strict=True)
-        return tuple(dict.fromkeys(sum(attackers, ()))), tuple(dict.fromkeys(sum(victims, ())))
+        """Attackers and victims. More may have been named since its last alert."""
+        early, late = self.lead.parties(), self.latest.parties()
+        if early == late:
+            return late
+        return tuple(dict.fromkeys(early[0] + late[0])), tuple(dict.fromkeys(early[1] + late[1]))
 
 
 class TierChange(NamedTuple):
@@ -57,7 +60,6 @@ class TierChange(NamedTuple):
 class Escalation(NamedTuple):
     time: float
     message: str
-    incidents: tuple[str, ...]
 
 
 class Watch:
@@ -81,7 +83,7 @@ class Watch:
         elif action == "tier":
             self.changes[own.subject].append(TierChange(time, Tier[own.tier], Tier[own.previous_tier]))
         elif action == "escalation":
-            self.escalations[own.subject].append(Escalation(time, event.message, own.steps.incident))
+            self.escalations[own.subject].append(Escalation(time, event.message))
         elif action in ("alert", "ongoing", "resolved"):
             self._add_to_incident(event, file)
         elif action in ("start", "reload"):

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ class Lane(NamedTuple):
     spans: list[Span]  # they may overlap, and then the highest counts; SAFE has none
     peak: Tier
     last: Tier
+    roles: str
 
 
 def _settled(changes: Sequence[TierChange]) -> Iterator[TierChange]:
@@ -38,6 +39,12 @@ def _settled(changes: Sequence[TierChange]) -> Iterator[TierChange]:
         reached, left = Counter(link.tier for link in chain), Counter(link.previous for link in chain)
         if reached != left:
             yield TierChange(time, max(reached - left), max(left - reached))
+
+
+def _roles(subject: str, incidents: Sequence[PastIncident]) -> str:
+    parties = [incident.parties() for incident in incidents] if subject != NETWORK else []
+    roles = enumerate(("attacker", "victim"))
+    return " and ".join(role for side, role in roles if any(subject in pair[side] for pair in parties))
 
 
 class Timeline:
@@ -74,12 +81,27 @@ class Timeline:
                 for time, tier in steps or [(incident.began, incident.tier)]:
                     yield Span(max(time, since), until, tier)
 
+    def _completed(
+        self, changes: Sequence[TierChange], incidents: Sequence[PastIncident]
+    ) -> Iterator[TierChange]:
+        """A log with a `min_tier` has the fall below that tier but no later one, and must not stick there."""
+        for change, following in zip_longest(changes, changes[1:]):
+            if following:
+                is_lost = following.previous != change.tier and following.time <= self._end_of_run(
+                    change.time
+                )
+            else:
+                is_lost = not any(
+                    self.closing(it) > change.time or self._is_open_at_the_end(it) for it in incidents
+                )
+            yield change._replace(tier=Tier.SAFE) if is_lost and change.tier < change.previous else change
+
     def _spans(self, changes: Sequence[TierChange], incidents: Sequence[PastIncident]) -> Iterator[Span]:
         if not changes:
             yield from self._by_incidents(incidents, self.first)
             return
         yield Span(self.first, changes[0].time, changes[0].previous)
-        for change, following in zip(changes, [*changes[1:], None], strict=True):
+        for change, following in zip_longest(changes, changes[1:]):
             until = following.time if following else self.last
             yield Span(change.time, min(until, self._end_of_run(change.time)), change.tier)
             run = bisect_right(self._restarts, change.time)
@@ -98,7 +120,7 @@ class Timeline:
                 involved[subject].append(incident)
         for subject in dict.fromkeys([NETWORK, *involved, *self._watch.changes]):
             every_change = self._watch.changes.get(subject, [])
-            changes = list(_settled(every_change))
+            changes = list(self._completed(list(_settled(every_change)), involved[subject]))
             spans = sorted(span for span in self._spans(changes, involved[subject]) if span.tier)
             peak = max([Tier.SAFE, *(span.tier for span in spans), *(step.tier for step in every_change)])
             if changes and self._end_of_run(changes[-1].time) == self.last:
@@ -106,7 +128,7 @@ class Timeline:
             else:
                 still_open = [it.tier for it in involved[subject] if self._is_open_at_the_end(it)]
                 last = max(still_open, default=Tier.SAFE)
-            yield Lane(subject, spans, peak, last)
+            yield Lane(subject, spans, peak, last, _roles(subject, involved[subject]))
 
     def _is_open_at_the_end(self, incident: PastIncident) -> bool:
         is_open = incident.latest.sensor.end_reason in ("", "end_of_input")

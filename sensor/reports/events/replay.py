@@ -1,5 +1,6 @@
 """`--report`: the page of a replay, gathered while its events pass on to the sinks."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from threading import Event as Flag
@@ -8,6 +9,7 @@ from sensor.capture.files import FileSource
 from sensor.capture.streams import STANDARD_INPUT
 from sensor.errors import SensorError, UsageError
 from sensor.events.envelope import Event
+from sensor.log import log
 from sensor.reports.events.history import History
 from sensor.reports.events.page import events_page
 from sensor.reports.publish import check_destination
@@ -53,6 +55,8 @@ class ReplayReport:
             self._notes.append("Part of the input could not be read; the sensor's log says which.")
         captures = [] if STANDARD_INPUT in self._paths else self._paths
         self._page.write_bytes(events_page(self._history, self._paths, self._notes, captures))
+        if sys.stderr.isatty():
+            log().info(f"wrote {self._page}")
 
     def _has_packets(self) -> bool:
         watches = self._history.watches.values()

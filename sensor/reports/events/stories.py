@@ -16,7 +16,6 @@ class Story(NamedTuple):
     attackers: str
     victims: str
     stages: list[tuple[str, Tier]]  # each type once, as first seen
-    incidents: int
 
 
 def certainty(alert: TypedEvent) -> str:
@@ -38,7 +37,7 @@ def _story(incidents: Sequence[PastIncident]) -> Story:
     attacks = [(event.sensor.attack, event.sensor.tier) for event in sorted(events, key=lambda it: it.time)]
     stages = dict.fromkeys((attack.type or attack.attack_class, Tier[tier]) for attack, tier in attacks)
     attackers, victims = ([host for it in incidents for host in it.parties()[side]] for side in range(2))
-    return Story(incidents[0], _names(attackers), _names(victims), list(stages)[-_STAGES:], len(incidents))
+    return Story(incidents[0], _names(attackers), _names(victims), list(stages)[-_STAGES:])
 
 
 def stories(worst_first: Sequence[PastIncident]) -> list[Story]:

@@ -67,7 +67,7 @@ function row(label, kind, description, ...marks) {
 
 function laneRow(lane, kind) {
   const isHost = kind === "host";
-  const aside = make("small", {}, [lane.name, hasManySensors && lane.sensor].filter(Boolean).join(", "));
+  const aside = make("small", {}, [lane.roles, lane.name, hasManySensors && lane.sensor].filter(Boolean).join(", "));
   const label = isHost
     ? make("button", { class: "subject", click: () => showOnly(lane.subject) }, lane.subject, aside)
     : make("b", { class: "subject" }, "Network", aside);
