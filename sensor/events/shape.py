@@ -86,6 +86,11 @@ class ExampleFlow(_Part, frozen=True):
     destination: Endpoint = Endpoint()
 
 
+class Steps(_Part, frozen=True):
+    attack: tuple[str, ...] = ()
+    incident: tuple[str, ...] = ()
+
+
 class EvidenceFile(_Part, frozen=True):
     file: str = ""
 
@@ -98,6 +103,7 @@ class Own(_Part, frozen=True):
     version: dict[str, str] = {}
     tier: TierName = "SAFE"
     previous_tier: TierName = "SAFE"
+    network_tier: TierName | None = None
     subject: str = ""
     attack: Attack = Attack()
     incident: Totals = Totals()
@@ -108,6 +114,7 @@ class Own(_Part, frozen=True):
     example: ExampleFlow = ExampleFlow()
     evidence: EvidenceFile = EvidenceFile()
     end_reason: str = ""
+    steps: Steps = Steps()
     stats: dict[str, Count | dict[str, Count]] = {}
 
 
