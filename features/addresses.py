@@ -3,6 +3,7 @@
 import socket
 import struct
 from functools import lru_cache
+from typing import Any
 
 from features.jit import helper
 
@@ -11,8 +12,9 @@ _WORDS = struct.Struct(">qq")
 
 
 @helper
-def is_ipv4(high: int, low: int) -> bool:
-    return high == 0 and low >> 32 == 0xFFFF
+def is_ipv4(high: Any, low: Any) -> Any:
+    """Of one address, or of arrays."""
+    return (high == 0) & (low >> 32 == 0xFFFF)
 
 
 @helper

@@ -5,8 +5,8 @@ from hashlib import sha1
 
 import numpy as np
 
-from features.addresses import IPV4_MAPPED
-from features.jit import Integers, Records
+from features.addresses import is_ipv4
+from features.jit import Bytes, Integers, Records
 from features.protocols import ICMP, ICMP6, has_ports, icmp_counterpart, is_icmp
 
 _END = np.dtype([("high", ">i8"), ("low", ">i8"), ("port", ">u2")])
@@ -18,10 +18,10 @@ for _protocol in (ICMP, ICMP6):
 # What is hashed: a seed of 0, two addresses, the protocol, a byte of 0 and two ports.
 _LONGEST = 40
 _IPV4_PLACES = np.r_[0:2, 14:18, 30:40]
-_DIGITS = 28
+_DIGEST_BYTES, _DIGITS = 20, 28
 
 
-def community_ids(protocols: Records, highs: Integers, lows: Integers, ports: Records) -> list[str]:
+def community_digests(protocols: Records, highs: Integers, lows: Integers, ports: Records) -> Bytes:
     """One for each flow, given as a row of two ends. ICMP's ports are its type and counterpart, or code."""
     ends = np.empty(ports.shape, _END)
     ends["high"], ends["low"], ends["port"] = highs, lows, ports
@@ -32,12 +32,23 @@ def community_ids(protocols: Records, highs: Integers, lows: Integers, ports: Re
     messages = np.zeros((len(ends), _LONGEST), np.uint8)
     messages[:, 2:34], messages[:, 34] = octets[:, :, :16].reshape(-1, 32), protocols
     messages[:, 36:] = octets[:, :, 16:].reshape(-1, 4)
-    is_ipv4 = ((highs == 0) & (lows >> 32 == IPV4_MAPPED >> 32)).all(axis=1)
-    messages[is_ipv4, : len(_IPV4_PLACES)] = messages[is_ipv4][:, _IPV4_PLACES]
-    sizes = np.where(is_ipv4, len(_IPV4_PLACES), _LONGEST) - 4 * ~_HASHES_PORTS[protocols]
-    data = messages.tobytes()
-    places = zip(range(0, len(data), _LONGEST), sizes.tolist(), strict=True)
-    digests = [sha1(data[at : at + size], usedforsecurity=False).digest() for at, size in places]
+    is_short = is_ipv4(highs, lows).all(axis=1)
+    messages[is_short, : len(_IPV4_PLACES)] = messages[is_short][:, _IPV4_PLACES]
+    sizes = np.where(is_short, len(_IPV4_PLACES), _LONGEST) - 4 * ~_HASHES_PORTS[protocols]
+    digests = np.empty((len(ends), _DIGEST_BYTES), np.uint8)
+    for size in set(sizes.tolist()):
+        alike = np.ascontiguousarray(messages[sizes == size, :size]).view(f"V{size}").ravel().tolist()
+        joined = b"".join([sha1(message, usedforsecurity=False).digest() for message in alike])
+        digests[sizes == size] = np.frombuffer(joined, np.uint8).reshape(-1, _DIGEST_BYTES)
+    return digests
+
+
+def community_ids(digests: Bytes) -> Bytes:
+    """A row of ASCII codes for each digest."""
     # With a byte added each digest is a whole number of digits, the last of which stands for the padding.
-    text = b2a_base64(b"\0".join([*digests, b""]), newline=False).decode()
-    return [f"1:{text[at : at + _DIGITS - 1]}=" for at in range(0, len(text), _DIGITS)]
+    padded = np.zeros((len(digests), _DIGEST_BYTES + 1), np.uint8)
+    padded[:, :-1] = digests
+    letters = np.empty((len(digests), 2 + _DIGITS), np.uint8)
+    letters[:, 2:] = np.frombuffer(b2a_base64(padded.data, newline=False), np.uint8).reshape(-1, _DIGITS)
+    letters[:, (0, 1, -1)] = tuple(b"1:=")
+    return letters

@@ -19,8 +19,6 @@ _LOOK_AHEAD = 2
 
 
 class Rows(NamedTuple):
-    """Valid until the extractor is given its next batch."""
-
     matrix: Floats  # a column for each of COLUMNS
     records: Integers  # which record of the batch each row describes
 
@@ -84,18 +82,17 @@ class Extractor:
         self._known = context(subjects, seed)
         self._views = np.zeros((flows, 2), VIEW)
         self._held_open = np.zeros(flows, np.bool_)
-        self._matrix = np.zeros((0, len(COLUMNS)))
+        self._new_matrix = np.empty if subjects else np.zeros
 
     @property
     def evicted_subjects(self) -> int:
         return int(self._known.keys.state["evicted"][0])
 
     def extract(self, batch: FlowBatch) -> Rows:
-        if len(self._matrix) < len(batch.flows):
-            self._matrix = np.zeros((len(batch.flows), len(COLUMNS)))
+        matrix = self._new_matrix((len(batch.flows), len(COLUMNS)))
         described = np.empty(len(batch.flows), np.int64)
         count = _extract(
             batch, self._describes_every_end, self._recent, self._known, self._views, self._held_open,
-            self._matrix.view(ROW).reshape(-1), described,
+            matrix.view(ROW).reshape(-1), described,
         )  # fmt: skip
-        return Rows(self._matrix[:count], described[:count])
+        return Rows(matrix[:count], described[:count])

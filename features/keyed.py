@@ -78,6 +78,12 @@ def expect(table: KeyedTable, key: Key) -> None:
 
 
 @helper
+def expect_removal(table: KeyedTable, slot: int) -> None:
+    prefetch(table.cells, table.entries[slot]["hash"] & (len(table.cells) - 1))
+    prefetch(table.entries, table.entries[slot]["after"])
+
+
+@helper
 def likely_slot(table: KeyedTable, key: Key) -> int:
     """A guess that reads no entry, good enough to prefetch by."""
     digest = _hash(table.state[0], key)
@@ -194,9 +200,7 @@ def recall(table: KeyedTable, key: Key) -> tuple[int, bool]:
         if is_full(table):
             remove(table, next_to_evict(table))
             table.state[0]["evicted"] += 1
-            following = table.entries[next_to_evict(table)]
-            prefetch(table.cells, following["hash"] & (len(table.cells) - 1))
-            prefetch(table.entries, following["after"])
+            expect_removal(table, next_to_evict(table))
         slot = insert(table, key)
     append_to_chain(table, slot, PROBATION if is_new else PROVEN)
     return slot, is_new

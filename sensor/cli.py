@@ -1,6 +1,7 @@
 """The command line: pick the command, run it, and turn failures into messages."""
 
 import argparse
+import atexit
 import difflib
 import gc
 import os
@@ -18,6 +19,7 @@ from sensor.log import log
 INTERRUPTED = 130
 # These only talk to the daemon, and need not wait for Numba to load.
 _ONLY_ASK = ("status", "clear", "reload")
+_FITTING = ("train", "reproduce", "baseline")
 
 
 def _bare_parser(command: str | None) -> argparse.ArgumentParser:
@@ -54,6 +56,8 @@ def _run(words: list[str]) -> int:
     if command in _ONLY_ASK:
         return _module(command).run(arguments)
 
+    if command not in _FITTING:  # BLAS's idle threads spin for a while, on cores that capture needs
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from features.jit import cache_root, on_first_compile
 
     on_first_compile(
@@ -63,8 +67,9 @@ def _run(words: list[str]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    # By default, imports and flow events set off so many collections that these take a tenth of the time.
-    gc.set_threshold(100_000)
+    # By default, collections while importing and while exiting take a fifth of a short run.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except (SensorError, ModelError) as error:

@@ -7,10 +7,12 @@ import pyarrow as pa
 
 from features.columns import NAMES
 from features.columns.column import Column
+from features.community_id import community_ids
 from features.extractor import Rows
 from features.flow import END_REASONS, STILL_OPEN, FlowBatch
 from features.jit import Floats, Integers
-from sensor.events.flows import identity_columns
+from sensor.events.identity import ends_of
+from sensor.texts import addresses, texts_of
 
 _IDENTITY = (
     ("src_ip", pa.string()), ("src_port", pa.int32()), ("dst_ip", pa.string()), ("dst_port", pa.int32()),
@@ -56,8 +58,11 @@ class FeatureTable:
             *_gather(rows.matrix, np.flatnonzero(is_final), self._places),
             batch.flows["end_reason"][chosen],
         ]
-        who = identity_columns(batch, chosen)
+        ends = ends_of(batch, chosen)
         arrays = [pa.array(batch.flows["start_us"][chosen] + batch.flows["skew_us"][chosen], _TIME)]
-        arrays += [pa.array(texts, kind) for texts, (_, kind) in zip(who, _IDENTITY, strict=True)]
+        for side in range(2):
+            arrays.append(addresses(ends.highs[:, side], ends.lows[:, side]))
+            arrays.append(pa.array(ends.ports[:, side].astype(np.int32)))
+        arrays += [pa.array(ends.protocols.astype(np.int32)), texts_of(community_ids(ends.digests))]
         arrays += map(_arrow_array, self._columns, values)
         return pa.RecordBatch.from_arrays(arrays, schema=self.schema)

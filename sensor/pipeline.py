@@ -13,11 +13,12 @@ from models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle, with_baseline
 from sensor.assembly import Assembler
 from sensor.capacity import Capacity
 from sensor.capture.frames import Source
-from sensor.events.envelope import Envelopes, Event
+from sensor.events.envelope import Entry, Envelopes, Event
 from sensor.events.size import fitted
 from sensor.events.status import start_event, stats_event
 from sensor.log import log, printable
 from sensor.networks import Network
+from sensor.rows import described, extractor_for
 from sensor.scoring import Policy, Scoring
 from sensor.settings import Model, Settings
 
@@ -47,25 +48,30 @@ class Pipeline:
         self.envelopes = Envelopes(settings.name or printable(socket.gethostname()).replace(" ", "-"))
         self.assembler = Assembler(source, stop, capacity, settings.capture.filter, seed)
         self.scoring = Scoring(policy, capacity, home_networks(settings), self.envelopes, seed)
-        list(self.scoring.score(flow_batch(0), 0))
+        self._extractor, self._stop = extractor_for(capacity, policy.long_window, False, seed), stop
+        self.scoring.score(flow_batch(0), self._extractor.extract(flow_batch(0)), 0)
         # The sensor's clock, and the time stamp that it stands for.
         self.now_us = self.stamp_us = 0
 
+    def counters(self) -> dict[str, Any]:
+        evicted = {"evicted_subjects": self._extractor.evicted_subjects}
+        return self.assembler.counters() | evicted | self.scoring.counters()
+
     def stats(self, more_counters: dict[str, Any]) -> Event:
-        counters = self.assembler.counters() | self.scoring.counters() | more_counters
+        counters = self.counters() | more_counters
         return stats_event(self.envelopes, self.stamp_us, counters, self.scoring.hosts.network_tier)
 
-    def scored(self) -> Iterator[list[Event]]:
+    def scored(self) -> Iterator[list[Entry]]:
         """A list for each delivery, often empty."""
         has_started, bundle = False, self.scoring.policy.bundle
-        for records, now_us, skew_us in self.assembler.deliveries():
+        for (records, now_us, skew_us), rows in described(self.assembler, self._extractor, self._stop):
             events, self.now_us, self.stamp_us = [], now_us, now_us + skew_us
             if not has_started:
                 has_started, first_us = True, self.assembler.first_stamp_us or 0
                 events.append(start_event(self.envelopes, first_us, bundle, self.source.is_live))
-            yield [*events, *self.scoring.score(records, self.now_us)]
+            yield [*events, *self.scoring.score(records, rows, self.now_us)]
 
-    def events(self, more_counters: Callable[[], dict[str, Any]] = dict) -> Iterator[list[Event]]:
+    def events(self, more_counters: Callable[[], dict[str, Any]] = dict) -> Iterator[list[Entry]]:
         """A whole replay."""
         yield from map(fitted, self.scored())
         yield fitted([*self.scoring.casebook.wind_up(self.stamp_us), self.stats(more_counters())])

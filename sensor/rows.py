@@ -1,18 +1,39 @@
-"""Captures as rows of features, for the commands that do not score them."""
+"""Frames as rows of features: the part of the path that replay, live capture and training share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from threading import Event
 
 from features.columns import COLUMNS
 from features.columns.behaviour import CONTEXT
 from features.columns.column import Column
-from features.extractor import Rows
+from features.extractor import Extractor, Rows
 from features.flow import FlowBatch
-from sensor.assembly import Assembler
-from sensor.capacity import capacity_for
+from sensor.assembly import Assembler, Delivery
+from sensor.capacity import Capacity, capacity_for
 from sensor.capture.files import FileSource
-from sensor.scoring import extractor_for
 from sensor.settings import Settings
+from sensor.threads import ahead
+
+_QUEUED_BATCHES = 2
+
+
+def extractor_for(
+    capacity: Capacity, long_window: int, describes_every_end: bool, seed: int | None
+) -> Extractor:
+    return Extractor(
+        flows=capacity.flows, subjects=capacity.subjects, window_flows=capacity.window_flows,
+        long_window=long_window, describes_every_end=describes_every_end, seed=seed,
+    )  # fmt: skip
+
+
+def described(assembler: Assembler, extractor: Extractor, stop: Event) -> Iterator[tuple[Delivery, Rows]]:
+    """Extraction has a thread of its own: in a flood it is a third of all the work."""
+
+    def extracted() -> Generator[tuple[Delivery, Rows], None, None]:
+        for delivery in assembler.deliveries():
+            yield delivery, extractor.extract(delivery.records)
+
+    return ahead(extracted(), _QUEUED_BATCHES, "features", stop)
 
 
 class CaptureRows:
@@ -29,10 +50,10 @@ class CaptureRows:
         capacity = capacity_for(settings.memory_mb)._replace(batch_records=4096, queued_batches=2)
         if set(columns).isdisjoint(CONTEXT):
             capacity = capacity._replace(subjects=0)
-        self.source = FileSource(paths, stop)
+        self.source, self._stop = FileSource(paths, stop), stop
         self.assembler = Assembler(self.source, stop, capacity, settings.capture.filter)
         self._extractor = extractor_for(capacity, settings.model.long_window, describes_every_end, None)
 
     def __iter__(self) -> Iterator[tuple[FlowBatch, Rows]]:
-        for delivery in self.assembler.deliveries():
-            yield delivery.records, self._extractor.extract(delivery.records)
+        for delivery, rows in described(self.assembler, self._extractor, self._stop):
+            yield delivery.records, rows

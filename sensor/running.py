@@ -8,7 +8,7 @@ from threading import Event as Flag
 
 from sensor.capacity import capacity_for
 from sensor.capture.files import FileSource
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event, without_flows
 from sensor.log import log
 from sensor.pipeline import Pipeline, chosen_bundle
 from sensor.progress import progress
@@ -40,7 +40,7 @@ def _print_summary(pipeline: Pipeline, last: Event, seconds: float) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs, stop: Flag) -> int:
+def deliver(pipeline: Pipeline, batches: Iterable[list[Entry]], outputs: Outputs, stop: Flag) -> int:
     """Hand the events to the sinks, and close those. Returns the exit status."""
     source, began, shown = pipeline.source, time.monotonic(), 0
     activity = f"watching {source.current}" if source.is_live else "reading"
@@ -54,7 +54,7 @@ def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs
         # What a daemon lost along the way was reported then, and does not make its end a failure.
         forgiven = outputs.counters()["lost_events"] if source.is_live else -1
     if sys.stderr.isatty():
-        _print_summary(pipeline, events[-1], time.monotonic() - began)
+        _print_summary(pipeline, without_flows(events)[-1], time.monotonic() - began)
     failed = [sink.health for sink in outputs.sinks.values() if sink.health.lost and not sink.reader_left]
     for health in failed:
         log().error(f"{health.lost:,} events were not delivered to {health.target}")

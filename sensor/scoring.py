@@ -1,20 +1,18 @@
-"""The scoring loop's work on one delivery: flow records in, events out."""
+"""The scoring loop's work on one delivery: rows of features in, events out."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from features.columns import NAMES
-from features.extractor import Extractor, Rows
+from features.extractor import Rows
 from features.flow import FlowBatch
 from features.jit import Records
 from models.bundle import Bundle
 from models.scorer import Scorer, Verdicts
 from sensor.capacity import Capacity
-from sensor.events.envelope import Envelopes, Event
-from sensor.events.flows import flow_events, identities
+from sensor.events.envelope import Entry, Envelopes, Event
+from sensor.events.identity import identity_of
 from sensor.events.risk import Example
 from sensor.networks import Network, direction, inside_table
 from sensor.risk import evidence
@@ -33,15 +31,6 @@ class Scored(NamedTuple):
     rows: Rows
     verdicts: Verdicts
     judgements: Records
-
-
-def extractor_for(
-    capacity: Capacity, long_window: int, describes_every_end: bool, seed: int | None
-) -> Extractor:
-    return Extractor(
-        flows=capacity.flows, subjects=capacity.subjects, window_flows=capacity.window_flows,
-        long_window=long_window, describes_every_end=describes_every_end, seed=seed,
-    )  # fmt: skip
 
 
 class Policy:
@@ -67,7 +56,6 @@ class Scoring:
     ) -> None:
         risk = policy.settings.risk
         self.policy, self._envelopes = policy, envelopes
-        self._extractor = extractor_for(capacity, policy.long_window, False, seed)
         self.evidence = evidence.Evidence(
             capacity.flows, capacity.incidents, risk.quiet_seconds, risk.ongoing_seconds, policy.kinds,
             inside_table(home), policy.allowed, seed,
@@ -92,40 +80,44 @@ class Scoring:
         return self.earlier_hits + hits_by_entry(self.policy.settings.allow, self.policy.allowed)
 
     def counters(self) -> dict[str, int]:
-        own = {"scored_records": self._scored_records, "evicted_subjects": self._extractor.evicted_subjects}
+        own = {"scored_records": self._scored_records}
         counts = own | self.evidence.counters() | {"forgotten_hosts": self.hosts.forgotten}
         return counts | {"allowed": counts["allowed"] + self.earlier_hits.total()}
 
-    def score(self, batch: FlowBatch, now_us: int) -> Iterator[Event]:
-        rows = self._extractor.extract(batch)
+    def score(self, batch: FlowBatch, rows: Rows, now_us: int) -> list[Entry]:
         verdicts = self.policy.scorer.score(rows.matrix)
         judgements = self.policy.judge.judge(rows.matrix, verdicts, self.policy.scorer.anomaly_threshold)
         self._scored_records += len(judgements)
-        reported, scored = 0, Scored(batch, rows, verdicts, judgements)
-        self.latest = scored
-        for news in self.evidence.gather(batch, rows.records, judgements, now_us):
-            yield from self._flow_events(batch, reported, news.record)
-            reported = news.record
-            if news.kind == evidence.OPENED:
-                finding = self.casebook.enter(news.case)
-                example = self._example(finding, scored, news.row)
-                yield from self.casebook.announce(finding, news.time_us, example)
-            elif news.kind == evidence.WIDENED:
-                yield from self.casebook.widen(news.case, news.time_us)
-            elif news.kind == evidence.ONGOING:
-                yield from self.casebook.report(news.case, news.time_us)
-            else:
-                yield from self.casebook.close(news.case, news.time_us)
-        yield from self._flow_events(batch, reported, len(batch.flows))
+        self.latest = scored = Scored(batch, rows, verdicts, judgements)
+        told = [
+            (news.record, list(self._tell(news, scored)))
+            for news in self.evidence.gather(batch, rows.records, judgements, now_us)
+        ]
+        if not self.policy.settings.output.flows:
+            return [event for _, events in told for event in events]
+        from sensor.events.flows import finished_flows  # it loads Arrow
 
-    def _flow_events(self, batch: FlowBatch, first: int, end: int) -> Iterator[Event]:
-        if self.policy.settings.output.flows and first < end:
-            has_srs = self.policy.bundle.anrad is not None
-            yield from flow_events(self._envelopes, batch, self.evidence.standings, first, end, has_srs)
+        flows = finished_flows(self._envelopes, batch, self.evidence.standings, verdicts.srs is not None)
+        entries: list[Entry] = []
+        reported = 0
+        for record, events in [*told, (len(batch.flows), [])]:
+            entries += [*flows.between(reported, record), *events]
+            reported = record
+        return entries
+
+    def _tell(self, news: evidence.News, scored: Scored) -> Iterator[Event]:
+        if news.kind == evidence.OPENED:
+            finding = self.casebook.enter(news.case)
+            return self.casebook.announce(finding, news.time_us, self._example(finding, scored, news.row))
+        if news.kind == evidence.WIDENED:
+            return self.casebook.widen(news.case, news.time_us)
+        if news.kind == evidence.ONGOING:
+            return self.casebook.report(news.case, news.time_us)
+        return self.casebook.close(news.case, news.time_us)
 
     def _example(self, finding: Finding, scored: Scored, row: int) -> Example:
         record, values, judgement = scored.rows.records[row], scored.rows.matrix[row], scored.judgements[row]
-        identity = next(identities(scored.batch, np.array([record])))
+        identity = identity_of(scored.batch, record)
         label, detector = int(judgement["label"]), int(judgement["detector"])
         if detector == RULE:
             weightiest = [

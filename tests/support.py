@@ -17,6 +17,7 @@ from features.columns import COLUMNS
 from models.bundle import DEFAULT_BUNDLE, load_bundle
 from sensor.capacity import capacity_for
 from sensor.capture.files import BATCH_FRAMES, FileSource
+from sensor.events.envelope import one_by_one
 from sensor.feature_tables import FeatureTable
 from sensor.pipeline import Pipeline
 from sensor.rows import CaptureRows
@@ -75,7 +76,7 @@ def replay(*paths, settings=None, config=None, bundle=None, seed=None, batch_fra
     source = FileSource([str(path) for path in paths], stop, batch_frames)
     sizes = capacity_for(chosen.memory_mb)._replace(**capacity)
     pipeline = Pipeline(source, stop, chosen, bundle or default_bundle(), sizes, seed)
-    return [checked(event) for events in pipeline.events() for event in events]
+    return [checked(event) for entries in pipeline.events() for event in one_by_one(entries)]
 
 
 def flow_rows(*paths, settings=None):

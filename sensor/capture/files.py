@@ -1,7 +1,9 @@
 """Capture files, folders and standard input, read as one stream of frames."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from itertools import cycle
+from mmap import ACCESS_COPY, mmap
 from pathlib import Path
 from threading import Event
 
@@ -9,15 +11,17 @@ import numpy as np
 
 from sensor.capture.frames import FRAME, NO_TIME, FrameBatch
 from sensor.capture.pcap import LARGEST_RECORD, DamagedCapture, Format, format_of
-from sensor.capture.streams import DECOMPRESSION_ERRORS, STANDARD_INPUT, open_capture
+from sensor.capture.streams import READ_ERRORS, STANDARD_INPUT, open_capture
 from sensor.errors import UsageError
 from sensor.log import log
+from sensor.threads import ahead
 
 # Small enough to stay in the processor's cache until it is decoded.
 READ_BYTES = 1 << 20
 BATCH_FRAMES = 4096
 _PEEK_BYTES = 4096
-_READ_ERRORS = (DamagedCapture, OSError, EOFError, *DECOMPRESSION_ERRORS)
+_READ_AHEAD = 2
+_READ_ERRORS = (DamagedCapture, *READ_ERRORS)
 
 
 def _cause(error: Exception) -> str:
@@ -34,8 +38,12 @@ class FileSource:
 
     def __init__(self, paths: Sequence[str], stop: Event, batch_frames: int = BATCH_FRAMES) -> None:
         self._stop = stop
-        self._data = np.empty(LARGEST_RECORD + READ_BYTES, np.uint8)
-        self._frames = np.zeros(batch_frames, FRAME)
+        self._batch_frames = batch_frames
+        # One for each waiting batch, one in use and one being filled. Untouched memory costs nothing.
+        self._buffers = cycle(
+            np.frombuffer(mmap(-1, LARGEST_RECORD + READ_BYTES, access=ACCESS_COPY), np.uint8)
+            for _ in range(_READ_AHEAD + 2)
+        )
         self.failures = self.bytes_read = 0
         self.paths = [file for path in paths for file in self._files_in(path)]
         self.current = ""
@@ -54,19 +62,25 @@ class FileSource:
         return 0
 
     def batches(self) -> Iterator[FrameBatch]:
+        """Copying and decompressing have a thread of their own."""
+        for path, batch in ahead(self._named_batches(), _READ_AHEAD, "reading", self._stop):
+            self.current = path
+            yield batch
+
+    def _named_batches(self) -> Generator[tuple[str, FrameBatch], None, None]:
         # Names do not give the order: tcpdump's cap10 sorts before cap2, and its ring starts anywhere.
         in_order = sorted(self.paths, key=self._first_time) if len(self.paths) > 1 else self.paths
         self.bytes_read = 0
-        for self.current in in_order:
+        for path in in_order:
             frames_read = 0
             try:
-                for batch in self._read(self.current, READ_BYTES):
+                for batch in self._read(path, READ_BYTES):
                     frames_read += len(batch.frames)
-                    yield batch
+                    yield path, batch
             except _READ_ERRORS as error:
                 if not self._stop.is_set():
                     kept = f"; the {frames_read:,} packets before that were read" if frames_read else ""
-                    self.fail(self.current, _cause(error) + kept)
+                    self.fail(path, _cause(error) + kept)
             if self._stop.is_set():
                 return
 
@@ -95,26 +109,28 @@ class FileSource:
             return NO_TIME
 
     def _read(self, path: str, read_bytes: int) -> Iterator[FrameBatch]:
-        data, view = self._data, self._data.data
+        data = next(self._buffers)
         layout: Format | None = None
         held, read_before = 0, self.bytes_read
-        with open_capture(path, self._stop) as (raw, read_into):
-            while not self._stop.is_set() and (count := read_into(view[held : held + read_bytes])):
+        with open_capture(path, self._stop) as stream:
+            while not self._stop.is_set() and (count := stream.fill(data[held : held + read_bytes].data)):
                 held += count
-                self.bytes_read = read_before + raw.bytes_read
+                self.bytes_read = read_before + stream.raw.bytes_read
                 if held < 4:
                     continue
-                layout = layout or format_of(bytes(view[:4]))
-                at, end = -1, 0
+                layout = layout or format_of(data[:4].tobytes())
+                at, end, is_lent = -1, 0, False
                 while end > at:
-                    at = end
-                    end, found = layout.index(data[:held], at, self._frames)
+                    at, frames = end, np.empty(self._batch_frames, FRAME)
+                    end, found = layout.index(data[:held], at, frames)
                     if found:
-                        yield FrameBatch(data, self._frames[:found])
-                held -= at
-                view[:held] = view[at : at + held]
-                if raw.is_dry():
-                    yield FrameBatch(data, self._frames[:0])
+                        is_lent = True
+                        yield FrameBatch(data, frames[:found])
+                rest, held = data[at:held], held - at
+                data = next(self._buffers) if is_lent else data
+                data[:held] = rest
+                if stream.raw.is_dry():
+                    yield FrameBatch(data, frames[:0])
         if layout is None:
             raise DamagedCapture("not a pcap or pcapng capture" if held else "empty")
         if held:

@@ -32,7 +32,7 @@ FRAME = np.dtype(
 
 
 class FrameBatch(NamedTuple):
-    """The source owns both arrays, and overwrites them when it is asked for the next batch."""
+    """The source owns both arrays, and may overwrite them once it is asked for the next batch."""
 
     data: Bytes
     frames: Records

@@ -1,18 +1,20 @@
 """Open a capture as a stream of bytes: a file or a pipe, compressed or not."""
 
 import bz2
-import gzip
 import io
 import lzma
 import os
 import select
 import stat
 import sys
-import zlib
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from threading import Event
 from typing import Any
+
+from isal import igzip
+from isal.igzip_lib import IsalError
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -20,14 +22,15 @@ else:
     from backports import zstd
 
 STANDARD_INPUT = "-"
-DECOMPRESSION_ERRORS = (lzma.LZMAError, zlib.error, zstd.ZstdError)
+READ_ERRORS: tuple[type[Exception], ...] = (OSError, EOFError, lzma.LZMAError, IsalError, zstd.ZstdError)
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b": igzip.open,
     b"\xfd7zX": lzma.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
     b"BZh": bz2.open,
 }
-_POLL_S = 0.2
+_POLL_S, _FILLING_S, _SILENCE_S = 0.2, 0.02, 0.002
+_PIPE_BYTES = 1 << 20
 
 
 class RawInput(io.RawIOBase):
@@ -38,13 +41,18 @@ class RawInput(io.RawIOBase):
         self._may_block = os.name == "posix" and not stat.S_ISREG(os.fstat(file.fileno()).st_mode)
         self.bytes_read = 0
         self._peeked = b""
+        if self._may_block and sys.platform == "linux":
+            import fcntl
+
+            with suppress(OSError):  # not a pipe, or not allowed
+                fcntl.fcntl(file, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def readable(self) -> bool:
         return True
 
     def is_dry(self) -> bool:
-        """Whether this is a pipe with nothing in it just now."""
-        return self._may_block and not select.select([self._file], [], [], 0)[0]
+        """Whether this is a pipe that has fallen silent."""
+        return self._may_block and not select.select([self._file], [], [], _SILENCE_S)[0]
 
     def peek_magic(self) -> bytes:
         magic, byte = b"", bytearray(1)
@@ -66,15 +74,35 @@ class RawInput(io.RawIOBase):
         return count
 
 
+class Filler:
+    """Joins small reads, since each batch has a cost. What precedes an error or a silence is not held up."""
+
+    def __init__(self, raw: RawInput, read_once: Callable[[memoryview], int]) -> None:
+        self.raw, self._read_once = raw, read_once
+        self._failure: Exception | None = None
+
+    def fill(self, buffer: memoryview) -> int:
+        if self._failure:
+            raise self._failure
+        filled = count = self._read_once(buffer)
+        due = time.monotonic() + _FILLING_S
+        try:
+            while count and filled < len(buffer) and time.monotonic() < due and not self.raw.is_dry():
+                count = self._read_once(buffer[filled:])
+                filled += count
+        except READ_ERRORS as error:
+            self._failure = error
+        return filled
+
+
 @contextmanager
-def open_capture(path: str, stop: Event) -> Iterator[tuple[RawInput, Callable[[memoryview], int]]]:
-    """The input, and a function that reads at most once, so what precedes an error is always delivered."""
+def open_capture(path: str, stop: Event) -> Iterator[Filler]:
     with ExitStack() as stack:
         is_piped = path == STANDARD_INPUT
         raw = RawInput(stack.enter_context(io.FileIO(0 if is_piped else path, closefd=not is_piped)), stop)
         magic = raw.peek_magic()
         for signature, decompressor in _DECOMPRESSORS.items():
             if magic.startswith(signature):
-                yield raw, stack.enter_context(decompressor(io.BufferedReader(raw))).readinto1
+                yield Filler(raw, stack.enter_context(decompressor(io.BufferedReader(raw))).readinto1)
                 return
-        yield raw, raw.readinto
+        yield Filler(raw, raw.readinto)

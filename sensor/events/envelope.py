@@ -2,9 +2,12 @@
 
 import datetime
 from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import msgspec
 
 from features.flow import SECOND
 from sensor import __version__
@@ -12,8 +15,33 @@ from sensor.capture.frames import LATEST_TIME_S
 
 Event: TypeAlias = dict[str, Any]
 SCHEMA_VERSION = 1
-_ECS = {"version": "9.4.0"}
 _EPOCH = datetime.datetime(1970, 1, 1)
+
+
+class FlowLines(NamedTuple):
+    """Some `flow` events, as lines of JSON."""
+
+    text: bytes
+    flows: int
+
+
+Entry: TypeAlias = Event | FlowLines
+_decode_lines = msgspec.json.Decoder().decode_lines
+
+
+def one_by_one(entries: Iterable[Entry]) -> list[Event]:
+    events: list[Event] = []
+    for entry in entries:
+        events += _decode_lines(entry.text) if isinstance(entry, FlowLines) else (entry,)
+    return events
+
+
+def without_flows(entries: Iterable[Entry]) -> list[Event]:
+    return [entry for entry in entries if isinstance(entry, dict)]
+
+
+def event_count(entries: Iterable[Entry]) -> int:
+    return sum(entry.flows if isinstance(entry, FlowLines) else 1 for entry in entries)
 
 
 @lru_cache(maxsize=1024)
@@ -30,7 +58,8 @@ class Envelopes:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        self._observer = {"name": name, "type": "ids", "product": "sensor", "version": __version__}
+        observer = {"name": name, "type": "ids", "product": "sensor", "version": __version__}
+        self.shared = {"ecs": {"version": "9.4.0"}, "observer": observer}
         self.counts: Counter[str] = Counter()
 
     def identifier(self, content: str) -> str:
@@ -45,6 +74,5 @@ class Envelopes:
             "@timestamp": when,
             "message": message,
             "event": {"action": action, "id": identifier, "kind": kind, "dataset": "sensor", **details},
-            "ecs": _ECS,
-            "observer": self._observer,
+            **self.shared,
         }

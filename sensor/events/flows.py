@@ -1,86 +1,116 @@
-"""Who a flow is between, and the `flow` event."""
+"""The `flow` event. Flows are too many for an object each, so their JSON is written a column at a time."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+import re
+from binascii import hexlify
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
+import pyarrow as pa
 
-from features.addresses import address_text
+from features.addresses import is_ipv4
 from features.community_id import community_ids
-from features.flow import END_REASONS, STILL_OPEN, FlowBatch
-from features.jit import Integers, Records
-from features.protocols import ICMP, ICMP6, SCTP, TCP, UDP, has_ports
+from features.flow import END_REASONS, SECOND, STILL_OPEN, FlowBatch
+from features.jit import Bytes, Integers, Records
+from features.protocols import has_ports
 from models.tiers import Tier
-from sensor.events.envelope import Envelopes, Event, timestamp
+from sensor.capture.frames import LATEST_TIME_S
+from sensor.events.envelope import Envelopes, FlowLines
+from sensor.events.identity import TRANSPORTS, ends_of
+from sensor.texts import addresses, decimals, joined, texts_of
 
-_TRANSPORTS = {ICMP: "icmp", TCP: "tcp", UDP: "udp", ICMP6: "ipv6-icmp", SCTP: "sctp"}
-_TIERS = [tier.name for tier in Tier]
-_NETWORK, _ENDED = ["network"], ["connection", "end"]
+# No value needs escaping: each is a number, an address or one of our own words. <shared> is JSON already.
+_LINE = (
+    '{"@timestamp":"<now>","message":"<source> to <destination>",'
+    '"event":{"action":"flow","id":"<id>","kind":"event","dataset":"sensor","category":["network"],'
+    '"type":["connection","end"],"start":"<start>","end":"<end>","duration":<duration><srs>},<shared>,'
+    '"source":{"ip":"<source>","packets":<sent>,"bytes":<sent_bytes><source_port>},'
+    '"destination":{"ip":"<destination>","packets":<received>,"bytes":<received_bytes><destination_port>},'
+    '"network":{"community_id":"<community_id>","type":"<family>",<protocol><vlan>,'
+    '"packets":<packets>,"bytes":<bytes>},"sensor":{"tier":"<tier>","end_reason":"<end_reason>"}}\n'
+)
+_PIECES = [
+    piece if place % 2 else pa.scalar(piece) for place, piece in enumerate(re.split(r"<(\w+)>", _LINE))
+]
+# Fields that some flows lack, by their value. The last is for none.
+_SCORES = pa.array([*(f',"risk_score_norm":{tenths / 10}' for tenths in range(1001)), ""])
+_PORTS = pa.concat_arrays([joined(pa.scalar(',"port":'), decimals(np.arange(1 << 16))), pa.array([""])])
+_VLANS = pa.array(["", *(f',"vlan":{{"id":"{vlan}"}}' for vlan in range(1, 4096))])
+_PROTOCOLS = pa.array(
+    f'"iana_number":"{number}"' + (f',"transport":"{TRANSPORTS[number]}"' if number in TRANSPORTS else "")
+    for number in range(256)
+)
+_HAS_PORTS = np.array([has_ports(number) for number in range(256)])
+_FAMILIES, _TIERS = pa.array(["ipv6", "ipv4"]), pa.array([tier.name for tier in Tier])
+_END_REASONS = pa.array(END_REASONS)
+_ID_BYTES = 10
 
 
-class Identity(NamedTuple):
-    source: str
-    source_port: int
-    destination: str
-    destination_port: int
-    protocol: int
-    community_id: str
+class FinishedFlows(NamedTuple):
+    records: Integers  # the place of each in its batch
+    offsets: np.ndarray  # where each line starts, then the end
+    text: memoryview
+
+    def between(self, first_record: int, end_record: int) -> list[FlowLines]:
+        first, end = np.searchsorted(self.records, (first_record, end_record)).tolist()
+        lines = bytes(self.text[self.offsets[first] : self.offsets[end]])
+        return [FlowLines(lines, end - first)] if lines else []
 
 
-def identity_columns(batch: FlowBatch, chosen: Integers) -> list[list[Any]]:
-    """A list for each field of Identity."""
-    # Indexing whole records would copy them field by field.
-    highs, lows, ports = (batch.sides[name][chosen] for name in ("address_high", "address_low", "port"))
-    protocols, columns = batch.flows["protocol"][chosen], []
-    for side in range(2):
-        columns.append(list(map(address_text, highs[:, side].tolist(), lows[:, side].tolist())))
-        columns.append(ports[:, side].tolist())
-    return [*columns, protocols.tolist(), community_ids(protocols, highs, lows, ports)]
+def _times(stamps_us: Integers) -> pa.Array:
+    stamps = np.clip(stamps_us, 0, (LATEST_TIME_S + 1) * SECOND - 1)
+    spaced = pa.array(stamps, pa.timestamp("us")).cast(pa.string()).buffers()[2]
+    letters = np.full((len(stamps), 27), ord("Z"), np.uint8)
+    letters[:, :26] = np.frombuffer(spaced, np.uint8, 26 * len(stamps)).reshape(-1, 26)
+    letters[:, 10] = ord("T")
+    return texts_of(letters)
 
 
-def identities(batch: FlowBatch, chosen: Integers) -> Iterator[Identity]:
-    return map(Identity, *identity_columns(batch, chosen)) if len(chosen) else iter(())
+def _identifiers(envelopes: Envelopes, stamps_us: Integers, digests: Bytes) -> pa.Array:
+    """Time and count tell one sensor's flows apart; the two digests tell sensors and captures apart."""
+    counts = envelopes.counts["flow"] + np.arange(len(digests))
+    envelopes.counts["flow"] += len(digests)
+    octets = digests[:, :_ID_BYTES] ^ np.frombuffer(bytes.fromhex(envelopes.identifier("flow")), np.uint8)
+    for numbers, places in ((stamps_us, slice(0, 6)), (counts, slice(6, _ID_BYTES))):
+        octets[:, places] ^= numbers.astype("<i8")[:, None].view(np.uint8)[:, : places.stop - places.start]
+    return texts_of(np.frombuffer(hexlify(octets.data), np.uint8).reshape(len(digests), -1))
 
 
-def network_fields(identity: Identity, vlan: int) -> dict[str, Any]:
-    fields: dict[str, Any] = {
-        "community_id": identity.community_id,
-        "type": "ipv6" if ":" in identity.source else "ipv4",
-        "iana_number": str(identity.protocol),
+def finished_flows(
+    envelopes: Envelopes, batch: FlowBatch, standings: Records, has_srs: bool
+) -> FinishedFlows:
+    chosen = np.flatnonzero(batch.flows["end_reason"] != STILL_OPEN)
+    if not len(chosen):
+        return FinishedFlows(chosen, np.zeros(1, np.int32), memoryview(b""))
+    ends = ends_of(batch, chosen)
+    now, start, last, skew, vlans, endings = (
+        batch.flows[name][chosen]
+        for name in ("time_us", "start_us", "last_us", "skew_us", "vlan", "end_reason")
+    )
+    packets, sizes = batch.sides["packets"][chosen].T, batch.sides["ip_bytes"][chosen].T
+    ports = np.where(_HAS_PORTS[ends.protocols], ends.ports.T.astype(np.int64), len(_PORTS) - 1)
+    tenths = np.rint(10 * standings["srs"][chosen].astype(np.float64)).astype(np.int64)
+    columns = {
+        "now": _times(now + skew),
+        "start": _times(start + skew),
+        "end": _times(last + skew),
+        "duration": decimals(1000 * (last - start)),
+        "id": _identifiers(envelopes, now + skew, ends.digests),
+        "srs": _SCORES.take(tenths) if has_srs else _SCORES[-1],
+        "shared": pa.scalar(msgspec.json.encode(envelopes.shared)[1:-1].decode()),
+        "community_id": texts_of(community_ids(ends.digests)),
+        "family": _FAMILIES.take(is_ipv4(ends.highs[:, 0], ends.lows[:, 0]).view(np.uint8)),
+        "protocol": _PROTOCOLS.take(ends.protocols),
+        "vlan": _VLANS.take(vlans),
+        "packets": decimals(packets[0] + packets[1]),
+        "bytes": decimals(sizes[0] + sizes[1]),
+        "tier": _TIERS.take(standings["tier"][chosen]),
+        "end_reason": _END_REASONS.take(endings),
     }
-    if identity.protocol in _TRANSPORTS:
-        fields["transport"] = _TRANSPORTS[identity.protocol]
-    if vlan:
-        fields["vlan"] = {"id": str(vlan)}
-    return fields
-
-
-def flow_events(
-    envelopes: Envelopes, batch: FlowBatch, standings: Records, first: int, end: int, has_srs: bool
-) -> Iterator[Event]:
-    """One for each flow that finishes in records `first` to `end`."""
-    chosen = first + np.flatnonzero(batch.flows["end_reason"][first:end] != STILL_OPEN)
-    columns = [
-        batch.flows[name] for name in ("time_us", "start_us", "last_us", "skew_us", "vlan", "end_reason")
-    ]
-    columns += [batch.sides["packets"], batch.sides["ip_bytes"], standings["tier"], standings["srs"]]
-    rows = zip(identities(batch, chosen), *(column[chosen].tolist() for column in columns), strict=True)
-    for identity, now, start, last, skew, vlan, ending, packets, sizes, tier, srs in rows:
-        event = envelopes.event(
-            "flow", "event", now + skew, f"{identity.source} to {identity.destination}", category=_NETWORK,
-            type=_ENDED, start=timestamp(start + skew), end=timestamp(last + skew),
-            duration=1000 * (last - start),
-        )  # fmt: skip
-        if has_srs:
-            event["event"]["risk_score_norm"] = round(srs, 1)
-        event["source"] = {"ip": identity.source, "packets": packets[0], "bytes": sizes[0]}
-        event["destination"] = {"ip": identity.destination, "packets": packets[1], "bytes": sizes[1]}
-        if has_ports(identity.protocol):
-            event["source"]["port"], event["destination"]["port"] = (
-                identity.source_port,
-                identity.destination_port,
-            )
-        network = event["network"] = network_fields(identity, vlan)
-        network["packets"], network["bytes"] = packets[0] + packets[1], sizes[0] + sizes[1]
-        event["sensor"] = {"tier": _TIERS[tier], "end_reason": END_REASONS[ending]}
-        yield event
+    for side, (role, verb) in enumerate((("source", "sent"), ("destination", "received"))):
+        columns[role] = addresses(ends.highs[:, side], ends.lows[:, side])
+        columns[f"{role}_port"] = _PORTS.take(ports[side])
+        columns[verb], columns[f"{verb}_bytes"] = decimals(packets[side]), decimals(sizes[side])
+    lines = joined(*(columns[piece] if isinstance(piece, str) else piece for piece in _PIECES))
+    _, offsets, text = lines.buffers()
+    return FinishedFlows(chosen, np.frombuffer(offsets, np.int32), memoryview(text))

@@ -7,7 +7,7 @@ from features.protocols import has_ports
 from models.labels import Label
 from models.scorer import risk_category
 from sensor.events.envelope import Envelopes, Event, timestamp
-from sensor.events.flows import Identity, network_fields
+from sensor.events.identity import Identity, network_fields
 from sensor.risk.hosts import NETWORK, Change
 from sensor.risk.incidents import Finding, Incident
 from sensor.risk.reasons import counted

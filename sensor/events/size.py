@@ -2,7 +2,7 @@
 
 import msgspec
 
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event, without_flows
 
 LONGEST_MESSAGE = 2048
 _LONGEST_HEADER = 128  # RFC 5424's, with the longest name that a sensor may have
@@ -33,8 +33,7 @@ def _shrink(event: Event) -> None:
         event["message"] = event["message"].partition(":")[0]
 
 
-def fitted(events: list[Event]) -> list[Event]:
-    for event in events:
-        if event["event"]["action"] != "flow":  # they are many, and always short
-            _shrink(event)
-    return events
+def fitted(entries: list[Entry]) -> list[Entry]:
+    for event in without_flows(entries):  # those are always short
+        _shrink(event)
+    return entries

@@ -177,6 +177,7 @@ def _finish(state: _State, slot: int, reason: int) -> None:
 @helper
 def _attend(state: _State, pool: SessionPool, slot: int, now: int, reason: int, output: FlowBatch) -> None:
     """Give the record that a flow owes, if any. `reason` ends the flow, unless it is STILL_OPEN."""
+    keyed.expect_removal(state.keys, slot)
     flow = state.flows[slot]
     expiry = expiry_us(flow, state.sides[slot, ORIGINATOR], state.sides[slot, RESPONDER])
     reason = REUSED if flow["is_replaced"] else IDLE if expiry <= now else reason
@@ -264,6 +265,8 @@ def _track(
                 continue
         _attend(state, pool, slot, now, reason, output)
         _fetch(state, next_slot(state.pending))
+        if reason == EVICTED:
+            keyed.expect_removal(state.keys, keyed.oldest_in_chain(state.keys, _UNANSWERED))
     return used, False
 
 

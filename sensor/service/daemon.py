@@ -19,7 +19,7 @@ from sensor.capacity import capacity_for
 from sensor.capture.interfaces import require_present
 from sensor.capture.live import LiveSource, require_permission
 from sensor.errors import SensorError
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event
 from sensor.events.size import fitted
 from sensor.events.status import start_event
 from sensor.log import log
@@ -59,7 +59,7 @@ class Daemon:
         self._memory = Memory(self.pipeline, self._neighbours, self._folder)
         self._learner = Learner(path, self._adopt_baseline) if path else None
         self._errands: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
-        self._pending: list[Event] = []  # what errands have given rise to
+        self._pending: list[Entry] = []  # what errands have given rise to
         self._reloading = threading.Lock()
         self._home: object = None
         self._began = self._reported_at = time.monotonic()
@@ -75,7 +75,7 @@ class Daemon:
     def _settings(self) -> Settings:
         return self._scoring.policy.settings
 
-    def events(self, hangup: threading.Event) -> Iterator[list[Event]]:
+    def events(self, hangup: threading.Event) -> Iterator[list[Entry]]:
         chores_at = 0.0
         for events in self.pipeline.scored():
             self._pending = events
@@ -172,7 +172,7 @@ class Daemon:
         if self._learner and learns(settings):
             is_learned = Path(settings.service.state_dir, BASELINE).exists()
             baseline = {"source": "site" if is_learned else "learning", **self._learner.status()}
-        counters = self.pipeline.assembler.counters() | self._scoring.counters() | self.outputs.counters()
+        counters = self.pipeline.counters() | self.outputs.counters()
         return risk_overview(self._scoring, self._neighbours) | {
             "version": __version__,
             "model": f"{bundle.name} {bundle.version}",

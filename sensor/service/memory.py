@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from sensor.capture.neighbours import Neighbours
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event, without_flows
 from sensor.events.status import clear_event
 from sensor.log import log
 from sensor.pipeline import Pipeline
@@ -69,11 +69,11 @@ class Memory:
             if (device := self._neighbours.device(host)) and device.mac != mac:
                 yield from self.clear(host, f"the address has passed from {mac} to {device.mac}")
 
-    def note(self, events: list[Event]) -> None:
+    def note(self, events: list[Entry]) -> None:
         """Name the devices in these events, and save what they announce before they leave."""
-        for event in events:
+        for event in without_flows(events):
             action = event["event"]["action"]
-            if action in ("flow", "stats", "start"):
+            if action in ("stats", "start"):
                 continue
             self._is_stale = True
             for end in filter(None, map(event.get, ("source", "destination"))):

@@ -94,4 +94,5 @@ def as_text(event: Event, in_colour: bool = False) -> bytes:
     return f"{when} {label} {message}".encode()
 
 
-RENDERERS: dict[str, Renderer] = {"json": msgspec.json.Encoder().encode, "cef": as_cef, "text": as_text}
+as_json = msgspec.json.Encoder().encode
+RENDERERS: dict[str, Renderer] = {"json": as_json, "cef": as_cef, "text": as_text}

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from threading import Condition, Thread
 
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, event_count, one_by_one, without_flows
 from sensor.log import log
 from sensor.sinks.health import LIVE_PATIENCE_S, REPLAY_PATIENCE_S, Backoff, Health
 from sensor.sinks.link import ClosedByCollector, Link
@@ -44,9 +44,9 @@ class Forwarder:
         self._thread = Thread(target=self._run, name=f"forwarder {health.target}", daemon=True)
         self._thread.start()
 
-    def send(self, events: Sequence[Event], route: Route) -> None:
+    def send(self, events: Sequence[Entry], route: Route) -> None:
         self._tls, spool = route.tls, self._spool
-        notable = [event for event in events if event["event"]["action"] != "flow"]
+        notable = without_flows(events)
         with self._changed:
             if not self._is_live:
                 self._changed.wait_for(lambda: spool.end - self._confirmed < SEGMENT_BYTES or self._is_over)
@@ -54,10 +54,10 @@ class Forwarder:
                 self._progress_at = time.monotonic()
             # Flows may fill only half, so that they never push an alert out.
             is_crowded = 2 * (spool.end - self._confirmed) > spool.most_bytes
-            kept = [] if self._is_over else notable if is_crowded else events
+            kept = [] if self._is_over else notable if is_crowded else one_by_one(events)
             if kept:
                 spool.append(b"".join(rfc5424(event, route) + b"\n" for event in kept), bool(notable))
-            self._health.lose(len(events) - len(kept) + spool.make_room(self._confirmed))
+            self._health.lose(event_count(events) - len(kept) + spool.make_room(self._confirmed))
             self._health.spooled_bytes = spool.end - self._confirmed
             self._changed.notify_all()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sensor.errors import SensorError
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, one_by_one
 from sensor.sinks.formats import field
 from sensor.sinks.routes import Route
 from sensor.sinks.syslog import severity
@@ -34,9 +34,9 @@ class Journal:
         _require_journal()
         self._send = journal.sendv
 
-    def send(self, events: Sequence[Event], route: Route) -> None:
+    def send(self, events: Sequence[Entry], route: Route) -> None:
         _require_journal()
-        for event in events:
+        for event in one_by_one(events):
             fields = [f"{name}={value}" for name, path in _FIELDS.items() if (value := field(event, path))]
             message = b"MESSAGE=" + route.render(event)
             self._send(message, f"PRIORITY={severity(event)}", "SYSLOG_IDENTIFIER=sensor", *fields)

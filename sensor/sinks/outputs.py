@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Thread
 
 from sensor.errors import SensorError
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry
 from sensor.settings import Output, is_file_target
 from sensor.sinks.health import Health
 from sensor.sinks.routes import Destination, Route, route_for
@@ -44,7 +44,7 @@ class Outputs:
                 self._retiring[name].start()
         self.sinks = sinks
 
-    def put(self, events: Sequence[Event], is_ending: bool = False) -> None:
+    def put(self, events: Sequence[Entry], is_ending: bool = False) -> None:
         for sink in self.sinks.values() if events else ():
             sink.put(events, is_ending)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TextIO
 
 from models.tiers import Tier
 from sensor.errors import UsageError
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event, FlowLines
 from sensor.settings import Output, Target
 from sensor.sinks.formats import RENDERERS, Renderer, as_text
 
@@ -16,12 +16,26 @@ if TYPE_CHECKING:
     from ssl import SSLContext
 
 
+def _flow_tier(line: bytes) -> Tier:
+    return Tier[line.rpartition(b'"tier":"')[2].partition(b'"')[0].decode()]
+
+
 class Route(NamedTuple):
     render: Renderer
     min_tier: Tier = Tier.SAFE
     tls: "SSLContext | None" = None
 
-    def wants(self, event: Event) -> bool:
+    def wanted(self, entries: Sequence[Entry]) -> list[Entry]:
+        kept: list[Entry] = []
+        for entry in entries:
+            if isinstance(entry, FlowLines):
+                lines = [line for line in entry.text.splitlines(True) if _flow_tier(line) >= self.min_tier]
+                kept += [FlowLines(b"".join(lines), len(lines))] if lines else []
+            elif self._wants(entry):
+                kept.append(entry)
+        return kept
+
+    def _wants(self, event: Event) -> bool:
         """Events about the sensor have no tier and always pass; so does a fall from a tier that did."""
         own = event["sensor"]
         return (
@@ -34,7 +48,7 @@ class Destination(Protocol):
     # Whether a failed `send` is worth trying again.
     may_recover: bool
 
-    def send(self, events: Sequence[Event], route: Route) -> None:
+    def send(self, events: Sequence[Entry], route: Route) -> None:
         """Raises OSError if not all were sent."""
 
     def close(self) -> None: ...

@@ -6,12 +6,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, FlowLines, one_by_one
+from sensor.sinks.formats import as_json
 from sensor.sinks.routes import Route
 
 
-def _lines(route: Route, events: Sequence[Event]) -> bytes:
-    return b"\n".join([*map(route.render, events), b""])
+def _lines(route: Route, events: Sequence[Entry]) -> bytes:
+    if route.render is as_json:
+        return b"".join(
+            each.text if isinstance(each, FlowLines) else as_json(each) + b"\n" for each in events
+        )
+    return b"\n".join([*map(route.render, one_by_one(events)), b""])
 
 
 def _write_all(descriptor: int, content: bytes) -> None:
@@ -38,7 +43,7 @@ class StandardOutput:
         # Python aborts at exit while a thread is stuck in the stream, as it is when a reader has stalled.
         self._is_direct = is_live and not sys.stdout.isatty()
 
-    def send(self, events: Sequence[Event], route: Route) -> None:
+    def send(self, events: Sequence[Entry], route: Route) -> None:
         if self._is_direct:
             _write_all(sys.stdout.fileno(), _lines(route, events))
         else:  # as text, since a progress bar replaces the stream to keep these lines above itself
@@ -61,7 +66,7 @@ class AppendedFile:
                 earlier.seek(size - 1)
                 self._is_torn = earlier.read(1) != b"\n"
 
-    def send(self, events: Sequence[Event], route: Route) -> None:
+    def send(self, events: Sequence[Entry], route: Route) -> None:
         if not self._path.exists() or not os.path.samestat(os.fstat(self._file.fileno()), self._path.stat()):
             self._file, old = self._path.open("ab", buffering=0), self._file
             old.close()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urlsplit
 
 from sensor.errors import UsageError
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event, one_by_one
 from sensor.sinks.formats import tier_of
 from sensor.sinks.routes import Route
 
@@ -95,10 +95,10 @@ class _Datagrams:
     def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
         raise NotImplementedError
 
-    def send(self, events: Sequence[Event], route: Route) -> None:
+    def send(self, events: Sequence[Entry], route: Route) -> None:
         try:
             self._socket = self._socket or self._connect()
-            for event in events:
+            for event in one_by_one(events):
                 self._transmit(self._socket, event, route)
         except OSError:
             self.close()
@@ -136,11 +136,11 @@ class UdpSyslog(_Datagrams):
     def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
         connection.send(rfc5424(event, route))
 
-    def send(self, events: Sequence[Event], route: Route) -> None:
+    def send(self, events: Sequence[Entry], route: Route) -> None:
         # A refusal shows only at the next call. So at first, and after one, try a single event and listen.
         if not self._socket:
-            super().send(events[:1], route)
-            events = events[1:]
+            first, *events = one_by_one(events)
+            super().send([first], route)
             if self._socket and select.select([self._socket], [], [], _REFUSAL_S)[0]:
                 code = self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
                 if code:

@@ -3,12 +3,13 @@
 import time
 from threading import Event
 
+from sensor.events.envelope import FlowLines, one_by_one
 from sensor.sinks.health import Health
 from sensor.sinks.routes import Route
 from sensor.sinks.sink import QUEUED_EVENTS, Sink
 from tests.lab.hosts import wait_until
 
-FLOW, ALERT = ({"event": {"action": action}} for action in ("flow", "alert"))
+FLOWS, ALERT = FlowLines(b"{}\n" * 500, 500), {"event": {"action": "alert"}}
 
 
 class Slow:
@@ -20,7 +21,7 @@ class Slow:
     def send(self, events, _route):
         self.is_open.wait()
         time.sleep(0.001)
-        self.received += events
+        self.received += one_by_one(events)
 
     def close(self):
         pass
@@ -30,11 +31,11 @@ def test_live_capture_never_waits_and_sheds_flows_before_alerts():
     destination = Slow()
     sink = Sink(destination, Route(repr), Health("slow"), is_live=True)
     for _ in range(30):
-        sink.put([FLOW] * 999 + [ALERT])
+        sink.put([FLOWS, FLOWS, ALERT])
     destination.is_open.set()
     wait_until(lambda: not sink.queued)
     assert destination.received.count(ALERT) == 30
-    assert sink.health.lost == 30_000 - len(destination.received) > QUEUED_EVENTS
+    assert sink.health.lost == 30_030 - len(destination.received) > QUEUED_EVENTS
 
 
 def test_the_last_flush_waits_for_a_destination_that_is_only_slow():
@@ -42,6 +43,6 @@ def test_the_last_flush_waits_for_a_destination_that_is_only_slow():
     destination.is_open.set()
     sink = Sink(destination, Route(repr), Health("slow"), is_live=True)
     for _ in range(30):
-        sink.put([FLOW] * 1000, is_ending=True)
+        sink.put([FLOWS, FLOWS], is_ending=True)
     sink.close()
     assert (len(destination.received), sink.health.lost) == (30_000, 0)

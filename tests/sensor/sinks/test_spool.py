@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sensor.events.envelope import Envelopes
+from sensor.events.envelope import Envelopes, FlowLines
 from sensor.settings import Output
 from sensor.sinks import forwarder, link
+from sensor.sinks.formats import as_json
 from sensor.sinks.outputs import Outputs
 from sensor.sinks.spool import Spool
 from tests.lab.hosts import PATIENCE_S, wait_until
@@ -138,8 +139,9 @@ def test_a_stalled_collector_holds_up_no_other_sink_and_loses_flows_before_alert
     file = tmp_path / "events.json"
     outputs = outputs_to(listener, str(file), spool_mb=4)
     stalled = next(iter(outputs.sinks.values()))
+    flows = FlowLines((as_json(events("flow", [1000], padding=800)[0]) + b"\n") * 999, 999)
     for batch in range(30):
-        outputs.put(events("flow", [1000] * 999, padding=800) + events("alert", [batch]))
+        outputs.put([flows, *events("alert", [batch])])
         wait_until(lambda: not any(sink.queued for sink in outputs.sinks.values()), "both sinks")
     assert file.read_bytes().count(b"\n") == 30_000
     with listener.accept()[0] as connection:
