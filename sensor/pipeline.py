@@ -49,9 +49,12 @@ class Pipeline:
         self.assembler = Assembler(source, stop, capacity, settings.capture.filter, seed)
         self.scoring = Scoring(policy, capacity, home_networks(settings), self.envelopes, seed)
         self._extractor, self._stop = extractor_for(capacity, policy.long_window, False, seed), stop
-        self.scoring.score(flow_batch(0), self._extractor.extract(flow_batch(0)), 0)
+        self.pass_time(0)
         # The sensor's clock, and the time stamp that it stands for.
         self.now_us = self.stamp_us = 0
+
+    def pass_time(self, now_us: int) -> list[Entry]:
+        return self.scoring.score(flow_batch(0), self._extractor.extract(flow_batch(0)), now_us)
 
     def counters(self) -> dict[str, Any]:
         evicted = {"evicted_subjects": self._extractor.evicted_subjects}

@@ -133,7 +133,10 @@ class Scoring:
             interface=self.interface_names.get(int(scored.batch.flows[record]["interface"])),
             direction=direction(self.evidence.inside, identity.source, identity.destination),
             reason=reason_for(
-                finding, dict(zip(NAMES, values.tolist(), strict=True)), identity.destination_port
+                finding,
+                dict(zip(NAMES, values.tolist(), strict=True)),
+                identity.destination_port,
+                self.casebook.conduct(finding),
             ),
             detector=DETECTORS[detector],
             confidence=float(judgement["confidence"]),

@@ -11,10 +11,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from threading import Event
-from typing import Any
+from typing import Any, cast
 
-from isal import igzip
-from isal.igzip_lib import IsalError
+from isal import igzip, isal_zlib
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -22,7 +21,8 @@ else:
     from backports import zstd
 
 STANDARD_INPUT = "-"
-READ_ERRORS: tuple[type[Exception], ...] = (OSError, EOFError, lzma.LZMAError, IsalError, zstd.ZstdError)
+_GZIP_ERROR = cast(type[Exception], isal_zlib.error)  # its type hint says that it is an instance
+READ_ERRORS = (OSError, EOFError, lzma.LZMAError, _GZIP_ERROR, zstd.ZstdError)
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": igzip.open,
     b"\xfd7zX": lzma.open,

@@ -6,9 +6,10 @@ from features.jit import Record
 from models.labels import Label
 from sensor.events.envelope import Envelopes, Event
 from sensor.events.risk import Example, alert_event, change_events, progress_event
+from sensor.risk.beacons import BEACON, is_lone_beacon, own_conduct
 from sensor.risk.hosts import Hosts
 from sensor.risk.incidents import Finding, Incident, incident_key
-from sensor.risk.trends import Step
+from sensor.risk.trends import MEMORY_US, Step
 
 
 def _serial(case: Record) -> int:
@@ -20,6 +21,7 @@ class Casebook:
         self.labels, self._hosts, self._envelopes = labels, hosts, envelopes
         self._findings: dict[int, Finding] = {}
         self._incidents: dict[tuple[object, ...], Incident] = {}
+        self._beacons: set[Finding] = set()
 
     @property
     def incidents(self) -> list[Incident]:
@@ -33,6 +35,7 @@ class Casebook:
         """Take over an incident from an earlier process."""
         self._incidents[incident.key] = incident
         self._findings |= {_serial(finding.case): finding for finding in incident.open_findings}
+        self._beacons |= {finding for finding in incident.open_findings if finding.label.name == BEACON}
 
     def enter(self, case: Record) -> Finding:
         """A case has just got enough evidence. `announce` must follow."""
@@ -46,7 +49,15 @@ class Casebook:
         finding = self._findings[_serial(case)] = Finding(label, case, self._incidents[key])
         finding.name_parties()
         finding.incident.open_findings.append(finding)
+        if label.name == BEACON:
+            self._beacons.add(finding)
+            case["is_corroborated"] = not is_lone_beacon(label)
         return finding
+
+    def conduct(self, finding: Finding) -> list[Step]:
+        """What else a beacon's host has done."""
+        hosts = finding.attackers if finding in self._beacons else ()
+        return [step for host in hosts for step in own_conduct(host, self._hosts.history(host))]
 
     def announce(self, finding: Finding, now_us: int, example: Example) -> Iterator[Event]:
         finding.port = example.identity.destination_port
@@ -70,6 +81,7 @@ class Casebook:
         finding = self._findings.pop(_serial(case))
         incident, step = finding.incident, self._step(finding, now_us)
         incident.close(finding)
+        self._beacons.discard(finding)
         if not incident.open_findings:
             del self._incidents[incident.key]
             yield progress_event(self._envelopes, step.stamp_us, int(case["skew_us"]), incident, why)
@@ -99,3 +111,9 @@ class Casebook:
         step = self._step(finding, now_us)
         for change in self._hosts.add(finding, hosts, step):
             yield from change_events(self._envelopes, step.stamp_us, change)
+        # Such a beacon is raised at its next check-in, which then is the alert's example.
+        for beacon in self._beacons:
+            if not set(beacon.attackers).isdisjoint(finding.attackers) and any(
+                now_us - earlier.time_us <= MEMORY_US for earlier in self.conduct(beacon)
+            ):
+                beacon.case["is_corroborated"] = True

@@ -11,6 +11,7 @@ from features.jit import Record, Records, helper
 from features.keyed import Key
 from models.labels import Label
 from models.tiers import Tier
+from sensor.risk.beacons import corroborated, is_lone_beacon
 
 BY_ATTACKER, BY_VICTIM, BY_PAIR = range(3)
 _KEYED_BY = {"attacker": BY_ATTACKER, "victim": BY_VICTIM, "pair": BY_PAIR}
@@ -28,14 +29,21 @@ _NAMING_SHARE, _NAMING_WEIGHT = 0.2, 200
 KIND = np.dtype(
     [(name, "i8") for name in ("tier", "keyed_by", "responder_attacks", "least", "follows")]
     + [("is_probe", "i8"), ("is_anomaly", "i8")]
+    + [("raised_to", "i8")]  # the label that it has with other evidence, if not 0
 )
 CASE = np.dtype(
     [(name, "i8") for name in ("serial", "label", "is_open", "first_us", "last_us", "skew_us", "counted_us")]
     + [(name, "i8") for name in ("longest_gap_us", "reported_us", "flows", "open_flows", "packets", "bytes")]
     + [("attacker", "i8", 2), ("victim", "i8", 2), ("evidence", "f8"), ("needed", "f8"), ("weight", "f8")]
+    + [("is_corroborated", "i8")]
     # The busiest hosts on the side that is not in the key, by Misra and Gries's method.
     + [("members", "i8", (_MEMBERS, 2)), ("weights", "f8", _MEMBERS), ("is_named", "u1", _MEMBERS)]
 )
+
+
+def _raised_to(label: Label, labels: Sequence[Label]) -> int:
+    is_raised = is_lone_beacon(label) and corroborated(label) in labels
+    return labels.index(corroborated(label)) if is_raised else 0
 
 
 def kind_table(labels: Sequence[Label], follows: Mapping[int, Tier | None]) -> Records:
@@ -44,7 +52,7 @@ def kind_table(labels: Sequence[Label], follows: Mapping[int, Tier | None]) -> R
         (
             label.tier, _KEYED_BY[label.keyed_by], label.attacker_side == "responder",
             1 if number in follows else label.least_records, follows.get(number) or 0,
-            label.attack_class == "probe", number == len(labels) - 1,
+            label.attack_class == "probe", number == len(labels) - 1, _raised_to(label, labels),
         )
         for number, label in enumerate(labels)
     ]  # fmt: skip

@@ -111,6 +111,25 @@ def _apply_rule(docket: _Docket, kinds: Records, judgement: Record, sides: Recor
 
 
 @helper
+def _is_corroborated(docket: _Docket, kind: Record, sides: Records) -> bool:
+    attacker = _attacker_side(kind, sides)
+    slot = keyed.find(
+        docket.keys, case_key(kind["tier"], kind["keyed_by"], 0, sides[attacker], sides[1 - attacker])
+    )
+    return slot != NO_SLOT and docket.cases[slot]["is_corroborated"] > 0
+
+
+@helper
+def _raised(docket: _Docket, kinds: Records, label: int, sides: Records) -> int:
+    higher = kinds[label]["raised_to"]
+    if higher and (
+        _is_corroborated(docket, kinds[label], sides) or _is_corroborated(docket, kinds[higher], sides)
+    ):
+        return higher
+    return label
+
+
+@helper
 def _link(cases: Records, kept: Record, flow: Record, sides: Records, slot: int) -> None:
     """Keep the totals of the flow's case. `slot` is the case that this record speaks for, if any."""
     case = cases[kept["case"]]
@@ -188,6 +207,7 @@ def _gather(
             is_stray = not flow["records"] and not went_ahead(flow, sides)
             is_stray = is_stray and not is_inside(inside, sides[source_side(sides)])
             if label != NO_LABEL:
+                label = _raised(docket, kinds, label, sides)
                 kind = kinds[label]
                 side = _attacker_side(kind, sides)
                 if not (is_stray and kind["is_anomaly"]) and not is_allowed(

@@ -64,6 +64,10 @@ class Hosts:
         """Every host that is or has been at risk."""
         return {**self._safe_again, **self._at_risk}
 
+    def history(self, name: str) -> Sequence[Step]:
+        host = self._at_risk.get(name) or self._safe_again.get(name)
+        return host.steps if host else ()
+
     def resume(self, hosts: dict[str, Subject], findings: Sequence[Finding]) -> None:
         """Take over histories from an earlier process. Tiers follow from the findings."""
         for finding in findings:

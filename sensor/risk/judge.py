@@ -12,6 +12,7 @@ from models.rules import Rule
 from models.scorer import Verdicts
 from models.stages.inputs import require_columns
 from models.tiers import Tier
+from sensor.risk.beacons import corroborated, is_lone_beacon
 
 DETECTORS = ("forest", "anrad", "rule")
 FOREST, ANRAD, RULE = range(len(DETECTORS))
@@ -114,11 +115,12 @@ def _conditions(numbered_rules: Iterable[tuple[int, Rule]]) -> Records:
 
 
 class Judge:
-    """Its labels are the forest's, then those of the rules, then `anomaly`."""
+    """Its labels are the forest's, those of the rules, a beacon with other evidence, then `anomaly`."""
 
     def __init__(self, bundle: Bundle, threshold: float) -> None:
         ruled = tuple(rule.label for rule in bundle.rules)
-        self.labels: Sequence[Label] = (*bundle.labels, *ruled, bundle.anomaly_label)
+        raised = tuple(map(corroborated, filter(is_lone_beacon, bundle.labels)))
+        self.labels: Sequence[Label] = (*bundle.labels, *ruled, *raised, bundle.anomaly_label)
         self.follows = {len(bundle.labels) + place: rule.follows for place, rule in enumerate(bundle.rules)}
         self._tiers = np.array([label.tier for label in self.labels], np.int64)
         self._rules = _conditions(enumerate(bundle.rules, len(bundle.labels)))

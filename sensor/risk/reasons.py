@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from sensor.risk.incidents import Finding
+from sensor.risk.trends import Step
 
 _GUESSING = "{attacker} made {logins} on {victim} port {port}{refusals}"
 _FLOOD = "{victim} got {packets} in {flows} from {attacker} {span}"
@@ -12,7 +13,7 @@ _SENTENCES = {
     "web_scan": "{attacker} sent {victim} {channel_requests_2m:.0f} requests, "
     "{channel_errors:.0%} of them failing",
     "beacon": "{attacker} has contacted {victim} port {port} {channel_flows_2h:.0f} times, "
-    "about every {channel_interval:.0f} s",
+    "about every {channel_interval:.0f} s{conduct}",
     "syn_flood": _FLOOD + ", {target_failed:.0%} of them never set up",
     "udp_flood": _FLOOD,
     "icmp_flood": _FLOOD,
@@ -53,7 +54,8 @@ def _lately(row: Mapping[str, float], column: str, things: str) -> str:
     return f"{row[f'{column}_2h']:.0f} {things} within {unit}"
 
 
-def reason_for(finding: Finding, row: Mapping[str, float], port: int) -> str:
+def reason_for(finding: Finding, row: Mapping[str, float], port: int, conduct: Sequence[Step]) -> str:
+    deeds = dict.fromkeys(step.attack or step.tier.name for step in conduct)
     case = finding.case
     spread = "subnet_hosts" if row["subnet_hosts_2h"] > row["service_hosts_2h"] else "service_hosts"
     if finding.victims:
@@ -73,6 +75,7 @@ def reason_for(finding: Finding, row: Mapping[str, float], port: int) -> str:
         hosts_failed=row["service_failed"],
         ports=_lately(row, "pair_ports", "ports"),
         logins=logins,
+        conduct=f", and is also behind {', '.join(deeds)}" if deeds else "",
         refusals=f"; {row['channel_refusals_2h']:.0f} were refused"
         if row["channel_refusals_2h"] >= 1
         else "",

@@ -7,7 +7,7 @@ from threading import Event
 
 import pytest
 
-from features.flow import SECOND, flow_batch
+from features.flow import SECOND
 from sensor.assembly import Assembler
 from sensor.capacity import capacity_for
 from sensor.capture.files import FileSource
@@ -38,7 +38,7 @@ class Process:
         return [*map(checked, self.memory.restore())]
 
     def wait(self, span_us):
-        return [*map(checked, self.pipeline.scoring.score(flow_batch(0), self.pipeline.now_us + span_us))]
+        return [*map(checked, self.pipeline.pass_time(self.pipeline.now_us + span_us))]
 
 
 def stored(tmp_path, **changes):
