@@ -4,11 +4,12 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
+from pathlib import Path
 from threading import Event as Flag
 
 from sensor.capacity import capacity_for
 from sensor.capture.files import FileSource
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event, without_flows
 from sensor.log import log
 from sensor.pipeline import Pipeline, chosen_bundle
 from sensor.progress import progress
@@ -40,7 +41,7 @@ def _print_summary(pipeline: Pipeline, last: Event, seconds: float) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs, stop: Flag) -> int:
+def deliver(pipeline: Pipeline, batches: Iterable[list[Entry]], outputs: Outputs, stop: Flag) -> int:
     """Hand the events to the sinks, and close those. Returns the exit status."""
     source, began, shown = pipeline.source, time.monotonic(), 0
     activity = f"watching {source.current}" if source.is_live else "reading"
@@ -54,7 +55,7 @@ def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs
         # What a daemon lost along the way was reported then, and does not make its end a failure.
         forgiven = outputs.counters()["lost_events"] if source.is_live else -1
     if sys.stderr.isatty():
-        _print_summary(pipeline, events[-1], time.monotonic() - began)
+        _print_summary(pipeline, without_flows(events)[-1], time.monotonic() - began)
     failed = [sink.health for sink in outputs.sinks.values() if sink.health.lost and not sink.reader_left]
     for health in failed:
         log().error(f"{health.lost:,} events were not delivered to {health.target}")
@@ -65,12 +66,21 @@ def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs
     return 0
 
 
-def watch(settings: Settings, paths: Sequence[str]) -> int:
-    """Replay `paths`, with none of a daemon's state. Returns the exit status."""
+def watch(settings: Settings, paths: Sequence[str], page: Path | None = None) -> int:
+    """Replay `paths`, with none of a daemon's state, and report on `page`. Returns the exit status."""
     capacity, bundle = capacity_for(settings.memory_mb), chosen_bundle(settings.model)
     with stop_on_signal() as stop:
-        source, outputs = FileSource(paths, stop), Outputs(is_live=False)
+        source, outputs, report = FileSource(paths, stop), Outputs(is_live=False), None
         source.refuse_as_output(list(settings.output.by_name()))
+        if page:
+            from sensor.reports.events.replay import ReplayReport
+
+            report = ReplayReport(page, paths, source, settings, stop)
         outputs.configure(settings.output)
         pipeline = Pipeline(source, stop, settings, bundle, capacity)
-        return deliver(pipeline, pipeline.events(outputs.counters), outputs, stop)
+        batches = pipeline.events(outputs.counters)
+        try:
+            return deliver(pipeline, report.watching(batches) if report else batches, outputs, stop)
+        finally:
+            if report:
+                report.write()
