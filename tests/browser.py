@@ -29,9 +29,7 @@ def photograph_demo(picture):
         row = page.locator(".incident").nth(2).bounding_box()
         area = {"x": 0, "y": 0, "width": 1180, "height": row["y"] + row["height"]}
         shot = Image.open(io.BytesIO(page.screenshot(full_page=True, clip=area)))
-    shot.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-        picture, optimize=True
-    )
+    shot.convert("RGB").quantize(256, dither=Image.Dither.NONE).save(picture, optimize=True)
 
 
 if __name__ == "__main__":

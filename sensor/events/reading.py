@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from sensor.capture.streams import DECOMPRESSION_ERRORS, STANDARD_INPUT, open_capture
+from sensor.capture.streams import READ_ERRORS, STANDARD_INPUT, open_capture
 from sensor.errors import SensorError
 from sensor.events.envelope import Event
 from sensor.events.shape import typed
@@ -23,6 +23,7 @@ _OURS = re.compile(rb'\{"@timestamp"|"dataset": ?"sensor"')
 _LINES_PER_ADVANCE = 1 << 14
 _NEEDS_JSON = "which leaves out most fields; have the sensor write --format json"
 _OTHER_FORMATS = {
+    rb".*\}\r\{": "its lines end in a carriage return alone; save it with line feeds",
     rb".*CEF:0\|sensor\|": f"it is CEF, {_NEEDS_JSON}",
     rb".*\d\d:\d\d:\d\d (\x1b\[[\d;]+m)?(start|alert|tier|stats|flow) ": f"it is text, {_NEEDS_JSON}",
     rb"\s*(\[\s*(\{|$)|\{\s*$)": "it needs one event on each line, as 'jq -c' writes them",
@@ -50,31 +51,30 @@ def _lines(read: Callable[[Any], int]) -> Iterable[bytes]:
     return iter(partial(stream.readline, LONGEST_LINE), b"")
 
 
-def _event_in(line: bytes) -> Event | None:
-    """Whatever precedes the JSON, such as a syslog header, is passed over."""
+def _event_in(line: bytes) -> Event | str:
+    """Or what is wrong with it. Whatever precedes the JSON, such as a syslog header, is passed over."""
     if not (opening := _OPENING.search(line)):
-        return None
+        return "no JSON"
     try:
         event = msgspec.json.decode(line[opening.start() :])
         typed(event)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        return None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return str(error)[:200]
     return event
 
 
 class _Skipped:
     def __init__(self) -> None:
-        self.count, self.first_number, self.first_line = 0, 0, b""
+        self.count, self.first_number, self.first_line, self._why = 0, 0, b"", ""
 
-    def add(self, number: int, line: bytes) -> None:
+    def add(self, number: int, line: bytes, why: str) -> None:
         if not self.count:
-            self.first_number, self.first_line = number, line
+            self.first_number, self.first_line, self._why = number, line, why
         self.count += 1
 
-    def text(self, what: str) -> str:
-        if self.count == 1:
-            return f"skipped line {self.first_number:,}: {what}"
-        return f"skipped {self.count:,} lines, the first being line {self.first_number:,}: {what}"
+    def __str__(self) -> str:
+        lines = "line" if self.count == 1 else f"{self.count:,} lines, the first being line"
+        return f"skipped {lines} {self.first_number:,}: {self._why}"
 
 
 class EventFiles:
@@ -119,30 +119,33 @@ class EventFiles:
                         yield event
             except EOFError:
                 self.failures.append(f"{self.current}: the compressed file is cut short")
-            except (OSError, *DECOMPRESSION_ERRORS) as error:
+            except READ_ERRORS as error:
                 self.failures.append(f"{self.current}: {getattr(error, 'strerror', None) or error}")
 
     def _events_of_file(self, with_flows: bool, advance: Callable[[float], None]) -> Iterator[Event]:
         damaged, foreign, has_events, shown = _Skipped(), _Skipped(), False, 0
-        with open_capture(self.current, Flag()) as (raw, read):
-            for number, line in enumerate(_lines(read), 1):
+        with open_capture(self.current, Flag()) as filler:
+            for number, line in enumerate(_lines(filler.fill), 1):
                 if not number % _LINES_PER_ADVANCE:
-                    advance(raw.bytes_read - shown)
-                    shown = raw.bytes_read
+                    advance(filler.raw.bytes_read - shown)
+                    shown = filler.raw.bytes_read
                 # Flows can outnumber the rest by thousands, and are not even parsed.
                 if not with_flows and line.find(_FLOW) >= 0 and line[-1] == 10:
                     has_events = True
-                elif event := _event_in(line):
+                elif isinstance(event := _event_in(line), dict):
                     has_events = True
                     yield event
                 elif not line.endswith(b"\n") and has_events and len(line) < LONGEST_LINE and line.strip():
                     self.notes.append(f"{self.current}: skipped the last line, which is cut short")
+                elif _OURS.search(line):
+                    damaged.add(number, line, f"a damaged event ({event})")
                 elif line.strip():
-                    (damaged if _OURS.search(line) else foreign).add(number, line)
-            advance(raw.bytes_read - shown)
+                    foreign.add(number, line, "not an event")
+            advance(filler.raw.bytes_read - shown)
         if has_events:
-            self.failures += [f"{self.current}: {damaged.text('damaged')}"] * bool(damaged.count)
-            self.notes += [f"{self.current}: {foreign.text('not an event')}"] * bool(foreign.count)
+            for skipped, texts in ((damaged, self.failures), (foreign, self.notes)):
+                if skipped.count:
+                    texts.append(f"{self.current}: {skipped}")
         elif damaged.count or foreign.count:
             self._refuse(min((damaged, foreign), key=lambda kind: kind.first_number or float("inf")))
 

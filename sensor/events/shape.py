@@ -103,7 +103,6 @@ class Own(_Part, frozen=True):
     version: dict[str, str] = {}
     tier: TierName = "SAFE"
     previous_tier: TierName = "SAFE"
-    network_tier: TierName | None = None
     subject: str = ""
     attack: Attack = Attack()
     incident: Totals = Totals()
@@ -120,7 +119,7 @@ class Own(_Part, frozen=True):
 
 class TypedEvent(_Part, frozen=True, kw_only=True):
     time: Time = field(name="@timestamp")
-    message: str = ""
+    message: str
     event: Header
     observer: Observer
     sensor: Own

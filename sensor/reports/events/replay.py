@@ -8,12 +8,14 @@ from threading import Event as Flag
 from sensor.capture.files import FileSource
 from sensor.capture.streams import STANDARD_INPUT
 from sensor.errors import SensorError, UsageError
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, without_flows
 from sensor.log import log
 from sensor.reports.events.history import History
 from sensor.reports.events.page import events_page
 from sensor.reports.publish import check_destination
 from sensor.settings import Settings, is_file_target
+
+_MOST_CAPTURES_NAMED = 8  # each alert's command repeats them
 
 
 class ReplayReport:
@@ -34,12 +36,11 @@ class ReplayReport:
         self._history, self._is_whole = History(), False
         self._notes: list[str] = []
 
-    def watching(self, batches: Iterable[list[Event]]) -> Iterator[list[Event]]:
+    def watching(self, batches: Iterable[list[Entry]]) -> Iterator[list[Entry]]:
         for events in batches:
             try:
-                for event in () if self._notes else events:
-                    if isinstance(event, dict) and event["event"]["action"] != "flow":
-                        self._history.add(event, self._events_file)
+                for event in () if self._notes else without_flows(events):
+                    self._history.add(event, self._events_file)
             except SensorError as full:  # the sinks must still get everything
                 self._notes.append(f"Later events are left out: {full}.")
             yield events
@@ -53,7 +54,9 @@ class ReplayReport:
             self._notes.append("The replay was stopped before the end of its input.")
         if self._source.failures:
             self._notes.append("Part of the input could not be read; the sensor's log says which.")
-        captures = [] if STANDARD_INPUT in self._paths else self._paths
+        captures = (
+            [] if STANDARD_INPUT in self._paths or len(self._paths) > _MOST_CAPTURES_NAMED else self._paths
+        )
         self._page.write_bytes(events_page(self._history, self._paths, self._notes, captures))
         if sys.stderr.isatty():
             log().info(f"wrote {self._page}")

@@ -74,11 +74,11 @@ def test_a_torn_last_line_is_skipped_with_a_note(tmp_path, last):
 
 
 def test_a_damaged_line_is_a_failure_and_a_foreign_one_only_a_note(tmp_path):
-    content = CLEAN[:90] + b'\nsshd: hello\n{"other": 1}\n' + CLEAN
+    content = as_lines([EVENTS[1] | {"source": {"ip": 7}}]) + b'sshd: hello\n{"other": 1}\n' + CLEAN
     assert read(tmp_path, content) == (
         EVENTS,
         ["skipped 2 lines, the first being line 2: not an event"],
-        ["skipped line 1: damaged"],
+        ["skipped line 1: a damaged event (Expected `str | null`, got `int` - at `$.source.ip`)"],
     )
 
 
@@ -95,10 +95,11 @@ def test_what_precedes_the_cut_of_a_compressed_file_is_kept(tmp_path):
         (each(lambda event: as_text(event, in_colour=True)), "it is text"),
         (json.dumps(EVENTS, indent=2).encode(), "jq -c"),
         (json.dumps(EVENTS).encode(), "jq -c"),
+        (CLEAN.replace(b"\n", b"\r"), "carriage return"),
         (bytes.fromhex("d4c3b2a1") + bytes(20), "sensor --pcap"),
         (b'{"a":' * LONGEST_LINE, "no line is a whole event"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_other_formats_are_named(tmp_path, content, advice):
     events, _, (failure,) = read(tmp_path, content)
