@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from features.flow import SECOND
-from features.protocols import ICMP, ICMP6, SCTP, TCP, UDP, is_icmp
+from features.protocols import ICMP6, TCP, is_icmp
 from sensor.errors import SensorError
+from sensor.events.identity import TRANSPORTS
 from sensor.events.shape import TypedEvent
 from sensor.risk.suggestion import sole_port
 
 # An incident starts with its first evidence, and the first few probes or guesses are not evidence yet.
 MARGIN_US = 5 * SECOND
-_PROTOCOLS = {"tcp": TCP, "udp": UDP, "sctp": SCTP, "icmp": ICMP, "ipv6-icmp": ICMP6}
-_WIRESHARK_NAMES = {number: name for name, number in _PROTOCOLS.items()} | {ICMP6: "icmpv6"}
+_PROTOCOLS = {name: number for number, name in TRANSPORTS.items()}
+_WIRESHARK_NAMES = TRANSPORTS | {ICMP6: "icmpv6"}
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 

@@ -8,13 +8,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from sensor.assembly import Assembler
 from sensor.capture.frames import NO_TIME, FrameBatch, tick
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event, without_flows
 from sensor.events.shape import typed
 from sensor.packets.matching import Matcher
 from sensor.packets.saving import RECORD_OVERHEAD, records_of
@@ -83,19 +82,19 @@ class Recorder:
         self._settings = settings
 
     def counters(self) -> dict[str, int]:
-        """None until evidence capture has been on."""
+        """There are none until evidence capture has been on."""
         if not self._store:
             return {}
         counts = self._store.counts()
         return {name: counts[name] for name in _COUNTERS} | {"unrecorded_alerts": self._unrecorded}
 
-    def note(self, events: Iterable[Any]) -> None:
+    def note(self, events: Iterable[Entry]) -> None:
         """Give each alert its file, and end the recordings that are full or whose incident is over."""
         if not self._settings.dir:
             return
         recordings = {incident: each for incident, each in self._recordings.items() if each.packets_left}
-        for event in events:
-            action = event["event"]["action"] if isinstance(event, dict) else None
+        for event in without_flows(events):
+            action = event["event"]["action"]
             if action == "resolved":
                 recordings.pop(event["sensor"]["incident"]["id"], None)
             elif action == "alert":

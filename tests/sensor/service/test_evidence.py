@@ -68,7 +68,7 @@ def test_a_recording_ends_when_full_resolved_or_taken_over_and_the_tap_with_the_
     for number, count in ((1, 9), (2, 2), (3, 1), (9, 4)):
         bench.send(number, count)
     files.append(bench.alert(4, incident=3))
-    bench.recorder.note([object(), event(2, "resolved")])
+    bench.recorder.note([event(2, "resolved")])
     for number in (1, 2, 3):
         bench.send(number, 3)
     bench.recorder.note([event(3, "resolved")])
