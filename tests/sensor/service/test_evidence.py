@@ -23,6 +23,7 @@ def event(number, action="alert", severity=21, incident=None):
     return {
         "@timestamp": f"2026-01-01T00:00:{number:02}.000000Z",
         "event": {"action": action, "id": f"{number:020x}", "severity": severity},
+        "message": "a scan",
         "observer": {"name": "test"},
         "source": {"ip": f"10.1.0.{incident or number}"},
         "destination": {"ip": p.SERVER},
