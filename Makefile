@@ -23,11 +23,16 @@ model: $(VENV)/installed
 detection: $(VENV)/installed
 	$(BIN)/python -m tests.benchmarks.detection
 
-bench: $(VENV)/installed
-	$(BIN)/python -m tests.benchmarks.speed $(CAPTURES)
+bench: $(VENV)/installed $(VENV)/nfstream
+	$(BIN)/python -m tests.benchmarks.speed $(addprefix --part ,$(PARTS)) $(CAPTURES)
 
 deb:
 	packaging/debian/build $(DIST)
+
+# In an environment of its own, so that what it depends on cannot slow the sensor's start.
+$(VENV)/nfstream: | $(VENV)/installed
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet nfstream
 
 $(VENV)/installed: setup.cfg pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -8,20 +8,23 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from features.columns.cic import CIC
 from features.columns.kdd import KDD
+from models.bundle import save_bundle
 from models.ontology import ontology
 from models.tiers import Tier
 from sensor.training.recipe import FOREST_COLUMNS
 from tests.lab import default_model
 from tests.lab.campaigns import campaign
 from tests.lab.public import public_captures
+from tests.lab.real_servers import CLIENTS, record
 from tests.lab.scenes import office_day
-from tests.support import replay, with_action
+from tests.support import replay, run_sensor, with_action
 
 # The generator, the columns and the recipe were adjusted while looking at these owners' captures.
 DEVELOPMENT = ("ntop", "Montimage", "zeek", "initconf", "StopDDoS", "elcabezzonn", "ggyggy666", "Sithari")
@@ -43,8 +46,14 @@ def folds(captures):
     return dealt
 
 
-def alerts_of(path, bundle=None):
-    return with_action(replay(path, bundle=bundle), "alert")
+def events_of(path, *options):
+    return run_sensor("--pcap", path, *options).events
+
+
+def alerts_by_capture(paths, bundle, folder):
+    save_bundle(bundle, model := folder / "fold.bundle")
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(threads.map(lambda path: with_action(events_of(path, "--model", model), "alert"), paths))
 
 
 def tier(event):
@@ -90,18 +99,31 @@ def variants(samples, with_ablation):
     yield "+ rules: the default", whole
 
 
-def measure_public_captures(data, with_ablation):
+def check_generator(recording, bundle, folder):
+    """A model that had only learned the generator's quirks would fail on real servers."""
+    [alerts], right = alerts_by_capture([recording.path], bundle, folder), 0
+    for name, (_, expected) in CLIENTS.items():
+        raised = [
+            a["sensor"]["attack"]["type"] for a in alerts if recording.addresses[name] in a["related"]["ip"]
+        ]
+        right += expected in raised if expected else not raised
+    print(f"real clients judged rightly by a model fitted without their recording: {right}/{len(CLIENTS)}")
+
+
+def measure_public_captures(data, with_ablation, folder):
     captures = public_captures(data, "benign", "attacks")
     generated, samples = default_model.generated_samples(), default_model.public_samples(captures)
-    outcomes = {}
+    recording, outcomes = record(folder), {}
+    check_generator(recording, default_model.fit(generated + samples), folder)
+    own = generated + default_model.recorded_samples(recording)
     for fold in folds(captures):
         others = [
             sample for capture, sample in zip(captures, samples, strict=True) if owner(capture) not in fold
         ]
-        for title, bundle in variants(generated + others, with_ablation):
-            outcomes.setdefault(title, {}).update(
-                {c: alerts_of(c.path, bundle) for c in captures if owner(c) in fold}
-            )
+        held_out = [capture for capture in captures if owner(capture) in fold]
+        for title, bundle in variants(own + others, with_ablation):
+            alerts = alerts_by_capture([capture.path for capture in held_out], bundle, folder)
+            outcomes.setdefault(title, {}).update(zip(held_out, alerts, strict=True))
     for title, default in outcomes.items():
         right = summarise(title, default)
     summarise(
@@ -116,13 +138,22 @@ def measure_public_captures(data, with_ablation):
             print(f"false alarm: {capture.path.name}: {alerts[0]['message']}")
 
 
-def describe_day(title, path):
-    events = replay(path)
+def describe_day(title, path, *options):
+    events = events_of(path, *options)
     alerts = with_action(events, "alert")
     print(f"\n{title}: {len(alerts)} alerts, {len(with_action(events, 'escalation'))} escalations")
     for alert in alerts:
         hours = (seconds(alert) - seconds(events[0])) / 3600
         print(f"  {hours:5.1f} h {tier(alert).name:<13} {alert['message']}")
+
+
+def describe_with_own_baseline(path):
+    """As the daemon would see the day, once it had learned from the first six hours."""
+    early, baseline = path.with_name("early.pcap"), path.with_name("site.baseline")
+    until = seconds(events_of(path)[0]) + 6 * 3600
+    subprocess.run(["editcap", "-B", f"{until:.0f}", path, early], check=True)
+    assert run_sensor("baseline", "--pcap", early, "--output", baseline).status == 0
+    describe_day("  the same with a baseline of its own", path, "--baseline", baseline)
 
 
 def seconds(event):
@@ -144,7 +175,8 @@ def main():
     parser.add_argument("--ablation", action="store_true", help="also fit models with less to go on")
     arguments, data = parser.parse_args(), Path(os.environ["SENSOR_TEST_DATA"])
     if arguments.part != "days":
-        measure_public_captures(data, arguments.ablation)
+        with tempfile.TemporaryDirectory() as folder:
+            measure_public_captures(data, arguments.ablation, Path(folder))
     if arguments.part == "captures":
         return
     with tempfile.TemporaryDirectory() as folder:
@@ -156,7 +188,10 @@ def main():
                 capture_output=True,
             )
             describe_day(log.name.partition(".")[0], path)
+            if "normal" in log.name:
+                describe_with_own_baseline(path)
         describe_day("a built day of 50 hosts", office_day(path))
+        describe_with_own_baseline(path)
         print("\nseconds of warning in ten campaigns:", *(warning_time(path, number) for number in range(10)))
 
 

@@ -11,3 +11,5 @@ stats: {enabled: no}
 flow: {memcap: 2gb, hash-size: 1048576}
 stream: {memcap: 2gb, checksum-validation: no, reassembly: {memcap: 1gb, depth: 1mb}}
 max-pending-packets: 8192
+af-packet:
+  - {interface: eth0, threads: 1, cluster-id: 99, cluster-type: cluster_flow, use-mmap: yes, tpacket-v3: yes, ring-size: 20000}

@@ -2,7 +2,7 @@ import numba
 from hypothesis import given
 from hypothesis import strategies as st
 
-from features.keyed import NO_SLOT, find, forget_key, insert, is_full, keyed_table, recall, remove
+from features.keyed import NO_SLOT, _hash, find, forget_key, insert, is_full, keyed_table, recall, remove
 
 FIND, INSERT, REMOVE, FORGET, RECALL = range(5)
 WORDS = st.sampled_from([0, 1, -1, 1 << 32, 2**63 - 1, -(2**63)])
@@ -63,3 +63,24 @@ def test_a_flood_of_new_keys_does_not_flush_one_that_came_back():
     table = keyed_table(8, 0)
     news = [step(table, RECALL, (number, 0, 0, 0, 0), 0) for number in (0, 0, *range(1, 1000), 0)]
     assert (news[0], news[1], news[-1]) == (True, False, False)
+
+
+@numba.njit
+def crowd(known, table):
+    """Insert keys that all want one cell of `known`. Returns the longest run of cells that they make."""
+    word = 0
+    while not is_full(table):
+        word += 1
+        if _hash(known.state[0], (0, word, 0, 0, 0)) & (len(known.cells) - 1) == 0:
+            insert(table, (0, word, 0, 0, 0))
+    longest = run = 0
+    for cell in table.cells:
+        run = run + 1 if cell else 0
+        longest = max(longest, run)
+    return longest
+
+
+def test_keys_crafted_against_one_table_spread_out_in_the_next():
+    known = keyed_table(1000)
+    assert crowd(known, known) == 1000
+    assert crowd(known, keyed_table(1000)) < 200

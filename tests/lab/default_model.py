@@ -1,4 +1,4 @@
-"""Rebuild the default model from generated traffic and the public captures in SENSOR_TEST_DATA."""
+"""Rebuild the default model from generated traffic, real servers and the captures in SENSOR_TEST_DATA."""
 
 import os
 import tempfile
@@ -13,6 +13,7 @@ from sensor.training.recipe import fit_bundle
 from sensor.training.samples import sample_rows
 from tests.lab import scenes
 from tests.lab.public import public_captures
+from tests.lab.real_servers import record
 
 ORDINARY_CAPTURES, ATTACK_CAPTURES = 3000, 2000
 # Many scenes teach more than many rows of each.
@@ -34,6 +35,10 @@ def generated_samples():
     return Parallel(-1)(map(delayed(_generated_sample), range(ORDINARY_CAPTURES + ATTACK_CAPTURES)))
 
 
+def recorded_samples(recording):
+    return [sample_rows([str(recording.path)], recording.attacks, _SETTINGS)]
+
+
 def public_samples(captures):
     return [sample_rows([str(capture.path)], capture.attacks, _SETTINGS) for capture in captures]
 
@@ -44,9 +49,15 @@ def fit(samples, **options):
 
 def main():
     captures = public_captures(os.environ["SENSOR_TEST_DATA"], "benign", "attacks")
-    sources = ["generated traffic", *sorted({f"github.com/{capture.repository}" for capture in captures})]
+    with tempfile.TemporaryDirectory() as folder:
+        recorded = recorded_samples(record(Path(folder)))
+    sources = [
+        "generated traffic",
+        "a recording of real servers",
+        *sorted({f"github.com/{capture.repository}" for capture in captures}),
+    ]
     quality = {"method": "docs/detection.md has figures for this recipe, on sources left out of its training"}
-    bundle = fit(generated_samples() + public_samples(captures), sources=sources, quality=quality)
+    bundle = fit(generated_samples() + recorded + public_samples(captures), sources=sources, quality=quality)
     save_bundle(bundle, DEFAULT_BUNDLE)
     print(f"wrote {DEFAULT_BUNDLE}, version {bundle.version}")
 
