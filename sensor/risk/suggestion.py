@@ -8,8 +8,8 @@ from sensor.log import printable
 
 # Scans, floods and anomalies range over ports, so the port of their example flow says nothing.
 _CLASSES_OF_ONE_PORT, _TYPES_OF_ONE_PORT = ("r2l", "u2r"), ("web_scan", "slow_http", "http_flood")
-# The model gives some of the same flows the other name, under which the alert would come back.
-_ALSO_SEEN_AS = {"reflection": ("udp_flood",)}
+# The model gives some of the same flood's flows these names, under which the alert would come back.
+_ALSO_SEEN_AS = {"reflection": ("udp_flood", "icmp_flood")}
 
 
 def sole_port(alert: TypedEvent) -> int | None:

@@ -11,7 +11,7 @@ from sensor.events.envelope import Event
 from sensor.events.shape import TypedEvent, typed
 from sensor.reports.events.health import Readings
 
-MOST_INCIDENTS = 100_000  # a page of 100 MB, which is about what a browser opens in reasonable time
+MOST_INCIDENTS = 100_000  # a page of about 100 MB
 
 
 class Alert(NamedTuple):
