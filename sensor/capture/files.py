@@ -44,6 +44,7 @@ class FileSource:
             np.frombuffer(mmap(-1, LARGEST_RECORD + READ_BYTES, access=ACCESS_COPY), np.uint8)
             for _ in range(_READ_AHEAD + 2)
         )
+        self._spare = next(self._buffers)  # no batch refers to it
         self.failures = self.bytes_read = 0
         self.paths = [file for path in paths for file in self._files_in(path)]
         self.current = ""
@@ -109,7 +110,7 @@ class FileSource:
             return NO_TIME
 
     def _read(self, path: str, read_bytes: int) -> Iterator[FrameBatch]:
-        data = next(self._buffers)
+        data = self._spare
         layout: Format | None = None
         held, read_before = 0, self.bytes_read
         with open_capture(path, self._stop) as stream:
@@ -119,15 +120,16 @@ class FileSource:
                 if held < 4:
                     continue
                 layout = layout or format_of(data[:4].tobytes())
-                at, end, is_lent = -1, 0, False
+                at, end = -1, 0
                 while end > at:
                     at, frames = end, np.empty(self._batch_frames, FRAME)
                     end, found = layout.index(data[:held], at, frames)
                     if found:
-                        is_lent = True
+                        if data is self._spare:
+                            self._spare = next(self._buffers)
                         yield FrameBatch(data, frames[:found])
                 rest, held = data[at:held], held - at
-                data = next(self._buffers) if is_lent else data
+                data = self._spare
                 data[:held] = rest
                 if stream.raw.is_dry():
                     yield FrameBatch(data, frames[:0])

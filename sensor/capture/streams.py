@@ -1,6 +1,7 @@
 """Open a capture as a stream of bytes: a file or a pipe, compressed or not."""
 
 import bz2
+import gzip
 import io
 import lzma
 import os
@@ -8,12 +9,11 @@ import select
 import stat
 import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from threading import Event
-from typing import Any, cast
-
-from isal import igzip, isal_zlib
+from typing import Any
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -21,10 +21,9 @@ else:
     from backports import zstd
 
 STANDARD_INPUT = "-"
-_GZIP_ERROR = cast(type[Exception], isal_zlib.error)  # its type hint says that it is an instance
-READ_ERRORS = (OSError, EOFError, lzma.LZMAError, _GZIP_ERROR, zstd.ZstdError)
+READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError)
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": igzip.open,
+    b"\x1f\x8b": gzip.open,  # isal is faster, but loses its last read when a file is cut short
     b"\xfd7zX": lzma.open,
     b"\x28\xb5\x2f\xfd": zstd.open,
     b"BZh": bz2.open,

@@ -87,6 +87,15 @@ def test_rotated_files_are_read_in_time_order_as_one_stream(tmp_path):
     assert flow_rows(tmp_path) == rows_of(PACKETS)
 
 
+def test_reading_ahead_leaves_a_batch_alone_while_it_is_in_use(tmp_path):
+    frames = [udp(bytes([number]) * 9) for number in range(20)]
+    for number, frame in enumerate(frames):
+        (tmp_path / f"{number}").write_bytes(pcap([(number, frame)]) + b"\xff" * 20 * (number % 3 == 0))
+    for (data, batch), frame in zip(FileSource([str(tmp_path)], Event()).batches(), frames, strict=True):
+        time.sleep(0.01)
+        assert data[batch[0]["start"] :][: len(frame)].tobytes() == frame
+
+
 @pytest.mark.parametrize("layout", [pcap, pcapng])
 def test_a_file_cut_at_any_byte_gives_every_whole_packet_before_the_cut(layout, tmp_path):
     whole, path = layout(PACKETS[:3]), tmp_path / "cut"
@@ -104,7 +113,7 @@ def test_cut_compressed_data_gives_what_came_before(compress, capsys):
     whole = compress(pcap(packets))
     with saved(whole[:-200]) as path:
         stamps, failures = read(path)
-    assert len(stamps) > 6000
+    assert len(stamps) > (11_900 if compress is gzip.compress else 6000)  # the others work in large blocks
     assert (stamps, failures) == ([stamp_us(seconds) for seconds, _ in packets[: len(stamps)]], 1)
     assert "cut off" in capsys.readouterr().err
 
