@@ -1,8 +1,6 @@
 """No credential reaches the account, wherever it was typed."""
 
 import base64
-import signal
-import subprocess
 
 import pytest
 
@@ -10,7 +8,7 @@ from sensor.packets.account import fact_lines
 from sensor.packets.dissection import dissect
 from sensor.packets.facts import READERS, Facts, masked_url
 from tests import packets as p
-from tests.lab.test_real_servers import _start_servers
+from tests.lab import real_servers
 from tests.support import need_programs, run_sensor, with_action
 
 USER, SECRET = "gwendolyn", "tulip77"
@@ -65,10 +63,8 @@ def test_credentials_in_odd_places_stay_out():
         assert shown in text
 
 
-def test_real_ftp_telnet_and_http_logins_are_described_without_their_credentials(lab):
-    need_programs("nginx", "sshd", "vsftpd", "socat", "telnetd", "telnet", "dnsmasq", "curl", "tcpdump")
+def test_real_ftp_telnet_and_http_logins_are_described_without_their_credentials(tmp_path, monkeypatch):
     need_programs("tshark")
-    server, capture, events = lab.host(), lab.folder / "logins.pcap", lab.folder / "events.json"
     login, form = f"-u {USER}:{SECRET}", f"name={USER}&pw={SECRET}"
     web = f"{login} -b '{form}' -X GET -d '{form}'"
     typed = f"sleep 2; echo {USER}; sleep 2; echo {SECRET}; sleep 5"
@@ -77,27 +73,13 @@ def test_real_ftp_telnet_and_http_logins_are_described_without_their_credentials
         "a prompt for a password": f"for n in $(seq 14); do ({typed}) | telnet $S & sleep 0.3; done; wait",
         "Authorization: ***": f"for n in $(seq 150); do curl -s {web} $S/admin/$n.php'?{form}'; done",
     }
-    clients = [lab.host() for _ in scripts]
-    for number, client in enumerate(clients):
-        lab.wire(server, f"to{number}", f"10.9.{number}.1", client, f"10.9.{number}.2")
-    _start_servers(server, lab.folder)
-    command = "tcpdump -Z root -B 65536 --immediate-mode -i any -w"
-    recorder = server.start(*command.split(), capture, stderr=subprocess.PIPE)
-    assert any(b"listening" in line for line in recorder.stderr)
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    running = [
-        client.start("env", f"S=10.9.{number}.1", "sh", "-c", script, **quiet)
-        for number, (client, script) in enumerate(zip(clients, scripts.values(), strict=True))
-    ]
-    for process in running:
-        process.wait(120)
-    recorder.send_signal(signal.SIGINT)
-    recorder.wait(60)
+    monkeypatch.setattr(real_servers, "CLIENTS", {shown: (script, None) for shown, script in scripts.items()})
+    (capture, addresses), events = real_servers.record(tmp_path), tmp_path / "events.json"
     replayed = run_sensor("--pcap", capture)
     events.write_text(replayed.stdout)
     alerts = {alert["source"]["ip"]: alert for alert in with_action(replayed.events, "alert")}
-    for client, shown in zip(clients, scripts, strict=True):
-        name, saved = alerts[client.address]["event"]["id"], lab.file("saved")
+    for shown, address in addresses.items():
+        name, saved = alerts[address]["event"]["id"], tmp_path / "saved.pcap"
         run = run_sensor("inspect", name, "--events", events, "--pcap", capture, "--output", saved)
         assert (run.status, SECRET.encode() in saved.read_bytes()) == (0, True)
         assert shown in run.stdout
