@@ -416,7 +416,8 @@ def icmp_tunnel(scene, time, attacker, victim):
 def web_beacon(scene, time, attacker, victim):
     """Regular, and more: the server has no name, and is far away or is told that this is a browser."""
     pages, delay, end = [talk.path(scene) for _ in range(scene.pick(1, 3))], scene.delay(), time
-    size, body = scene.count(1, 1500), scene.pick("", "", "data=" + "A" * scene.count(9, 500))
+    size = scene.count(1, scene.pick(1500, 1500, 60_000))
+    body = scene.pick("", "", "data=" + "A" * scene.count(9, 500))
     port, ending = scene.pick(80, 80, 8080, 443, scene.count(1024, 60000)), scene.pick(*_ENDS)
     is_far = scene.is_inside(attacker) and not scene.is_inside(victim)
     agent = scene.pick(talk.FALSE_BROWSER, *[talk.TOOL] * 2 * is_far)

@@ -15,7 +15,7 @@ from tests.lab import scenes
 from tests.lab.public import public_captures
 from tests.lab.real_servers import record
 
-ORDINARY_CAPTURES, ATTACK_CAPTURES = 3000, 2000
+ORDINARY_CAPTURES, ATTACK_CAPTURES = 3000, 2200
 # Many scenes teach more than many rows of each.
 _ROWS = 40
 _SETTINGS = Settings(memory_mb=64)

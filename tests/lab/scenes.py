@@ -4,9 +4,9 @@ from features.protocols import ACK, SYN
 from tests.lab import attacks, ordinary, talk
 from tests.lab.scene import BACK, OUT, Scene
 
-# Those that come in the most shapes get twice the scenes.
+# Those that come in the most shapes get more scenes.
 _ATTACKS = (*attacks.LEARNED, attacks.host_sweep, attacks.port_scan, attacks.syn_flood, attacks.guess_ssh)
-_ATTACKS += (attacks.udp_flood, attacks.dns_tunnel, attacks.web_scan, attacks.web_beacon)
+_ATTACKS += (attacks.udp_flood, attacks.dns_tunnel, attacks.web_scan, *[attacks.web_beacon] * 3)
 _EARLIER_STAGES = ((attacks.port_scan,), (attacks.host_sweep, attacks.port_scan))
 _VISIBLE_ONE_WAY = (
     attacks.host_sweep,
@@ -80,7 +80,12 @@ def attack_capture(path, number):
     if scene.chance(0.3):
         for start in scene.times(time, 30, 0.3):
             scene.connect(start, scene.outside(), victim, 443, talk.tls(scene), delay=scene.delay())
-    time = attack(scene, time, attacker, victim) + scene.scale(5, 600)
+    began, time = time, attack(scene, time, attacker, victim)
+    if attack in (attacks.web_beacon, attacks.chat_beacon) and scene.chance(0.5):
+        order = scene.pick(attacks.port_scan, attacks.host_sweep, attacks.syn_flood, attacks.udp_flood)
+        order(scene, began + (time - began) * scene.scale(0.1, 0.8), attacker, scene.anywhere())
+        scene.attacks.reverse()  # the last label that matches counts, and a sweep's matches any victim
+    time += scene.scale(5, 600)
     if scene.chance(0.3):
         ordinary.browse(scene, time, attacker, 1)
         for start in scene.times(time, 5, 20):
