@@ -7,3 +7,7 @@ class SensorError(Exception):
 
 class UsageError(SensorError):
     """A wrong call or setting."""
+
+
+class WorkersLost(SensorError):
+    """The other processes or machines cannot go on. What they have delivered still holds."""

@@ -2,12 +2,14 @@
 
 import os
 import sys
-from collections.abc import MutableMapping
-from contextlib import suppress
+from collections.abc import Iterator, MutableMapping
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
 _JOURNAL_PRIORITIES = {"info": "<6>", "warning": "<4>", "error": "<3>"}
+Message = tuple[str, str]  # level, text
+_holders: list[list[Message]] = []
 
 
 def printable(text: str) -> str:
@@ -18,6 +20,16 @@ def printable(text: str) -> str:
 def _goes_to_journal() -> bool:
     named = os.environ.get("JOURNAL_STREAM")
     return named is not None and named == f"{os.fstat(2).st_dev}:{os.fstat(2).st_ino}"
+
+
+@contextmanager
+def held_back() -> Iterator[list[Message]]:
+    """Gathers the messages of all threads unwritten, so that a worker can send them to the user."""
+    _holders.append([])
+    try:
+        yield _holders[-1]
+    finally:
+        _holders.pop()
 
 
 def _render(_logger: object, level: str, entry: MutableMapping[str, Any]) -> str:
@@ -42,4 +54,10 @@ def log() -> Any:
     # Imported on the first message: a clean run has none, and starts a tenth of a second sooner.
     import structlog
 
-    return structlog.wrap_logger(_StandardError(), processors=[_render])
+    def hold(_logger: object, level: str, entry: MutableMapping[str, Any]) -> MutableMapping[str, Any]:
+        if _holders:
+            _holders[-1].append((level, entry["event"]))
+            raise structlog.DropEvent
+        return entry
+
+    return structlog.wrap_logger(_StandardError(), processors=[hold, _render])

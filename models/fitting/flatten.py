@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from models.errors import ModelError
+from models.fitting.export import made_of
 from models.stages.trees import INPUT_BITS, MOST_NODES, NODE, Trees
 
 LEAF = -1
@@ -85,7 +86,8 @@ def flatten_classifier(estimator: Any, width: int) -> Trees:
         values[:, estimator.classes_] = member.tree_.value[:, 0]
         return GrownTree.of(member, values)
 
-    return flatten(map(grown, getattr(estimator, "estimators_", [estimator])), estimator.n_features_in_)
+    members = getattr(estimator, "estimators_", [estimator])
+    return made_of(estimator, flatten(map(grown, members), estimator.n_features_in_))
 
 
 def _mean_path(samples: np.ndarray) -> np.ndarray:
@@ -104,4 +106,4 @@ def flatten_isolation(forest: Any) -> Trees:
         lengths = member.tree_.compute_node_depths() - 1 + _mean_path(member.tree_.n_node_samples)
         return GrownTree.of(member, (lengths / usual)[:, None])
 
-    return flatten(map(grown, forest.estimators_), forest.n_features_in_)
+    return made_of(forest, flatten(map(grown, forest.estimators_), forest.n_features_in_))

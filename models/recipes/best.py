@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from models.errors import ModelError
 from models.fitting.anrad import LEAST_ROWS, fit_anrad
 from models.fitting.baseline import fit_baseline, fit_scale
+from models.fitting.export import made_of
 from models.fitting.flatten import GrownTree, flatten, flatten_classifier
 from models.fitting.forest import number_labels
 from models.fitting.inputs import PORT, learn_inputs
@@ -98,7 +99,7 @@ def fit_classifier(table: Table, options: Options) -> Layered:
         labels=labels,
         baseline=baseline,
         reach=_REACH * max(float(np.quantile(baseline.nearest(scaled[held_out])[1], 0.99)), 0.01),
-        detector=flatten(suspicions, len(inputs)),
+        detector=made_of(detector, flatten(suspicions, len(inputs))),
         namer=flatten_classifier(namer, len(labels) - 1),
         costs=costs,
         threshold=0.5,

@@ -4,6 +4,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from models.fitting.forest import forest_stage, number_labels
 from models.fitting.inputs import learn_inputs
+from models.fitting.spread import grow_forest
 from models.labels import Label
 from models.ontology import ontology
 from models.recipes.options import Options
@@ -22,10 +23,8 @@ def grow(
     labels, targets = number_labels(
         [ontology().tier_label(label.tier) for label in table.labels], table.codes
     )
-    forest = RandomForestClassifier(
-        trees, max_depth=max_depth, class_weight="balanced", random_state=options.seed, n_jobs=options.jobs
-    )
-    return forest.fit(rows, targets), inputs, labels
+    forest = RandomForestClassifier(trees, max_depth=max_depth, class_weight="balanced")
+    return grow_forest(forest, rows, targets, options), inputs, labels
 
 
 def fit(table: Table, options: Options) -> Forest:

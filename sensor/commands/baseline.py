@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from sensor.commands.options import add_capture_options
+from sensor.commands.worker_options import add_worker_options, chosen_workers
 from sensor.log import log
 from sensor.progress import progress
 
@@ -13,6 +14,7 @@ _ROWS = 100_000
 def add_arguments(parser: ArgumentParser) -> None:
     add_capture_options(parser, is_required=True)
     parser.add_argument("--output", type=Path, required=True, metavar="FILE")
+    add_worker_options(parser)
 
 
 def run(arguments: Namespace) -> int:
@@ -21,13 +23,13 @@ def run(arguments: Namespace) -> int:
     from models.fitting import assemble
     from sensor.reports.publish import check_destination
     from sensor.settings import load_settings
+    from sensor.training.captures import baseline_rows
     from sensor.training.recipe import fit_baseline
-    from sensor.training.samples import sample_rows
 
     settings = load_settings(arguments.config, {"capture.filter": arguments.filter})
     check_destination(arguments.output, *map(Path, arguments.pcap))
+    rows = baseline_rows(arguments.pcap, settings, _ROWS, chosen_workers(arguments))
     with progress("learning", None):
-        rows = sample_rows(arguments.pcap, (), settings, _ROWS).matrix
         sources = [Path(path).name for path in arguments.pcap]
         baseline = assemble(
             "baseline", anrad=fit_baseline(rows), sources=sources, extractor_version=EXTRACTOR_VERSION

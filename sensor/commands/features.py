@@ -1,10 +1,10 @@
 """`sensor features`."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from sensor.commands.options import add_capture_options
-from sensor.log import log
-from sensor.progress import progress
+from sensor.commands.worker_options import add_worker_options, chosen_workers
 from sensor.signals import stop_on_signal
 
 
@@ -14,38 +14,30 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--set", choices=("kdd", "cic", "behaviour", "all"), default="all", help="default: all"
     )
+    add_worker_options(parser)
 
 
 def run(arguments: Namespace) -> int:
-    from concurrent.futures import ThreadPoolExecutor
-
     from features.columns import SETS
     from sensor.feature_tables import FeatureTable
-    from sensor.rows import CaptureRows
     from sensor.settings import load_settings
+    from sensor.tables.flows import FinishedFlows, write_flows
     from sensor.tables.writer import TableWriter
 
     settings = load_settings(arguments.config, {"capture.filter": arguments.filter})
-    columns = SETS[arguments.set]
-    table = FeatureTable(columns)
-    writer = TableWriter(arguments.output, table.schema)
+    writer = TableWriter(arguments.output, FeatureTable(SETS[arguments.set]).schema)
+    if workers := chosen_workers(arguments):
+        from sensor.parallel.captures import reading_each
+
+        open_flows = partial(FinishedFlows.of_one, settings, arguments.set)
+        with reading_each(arguments.pcap, open_flows, workers, settings, [arguments.output]) as (
+            captures,
+            pieces,
+        ):
+            write_flows(pieces, captures, writer)
+        return 1 if captures.failures else 0
     with stop_on_signal() as stop:
-        rows = CaptureRows(arguments.pcap, settings, stop, describes_every_end=True, columns=columns)
-        rows.source.refuse_as_output([arguments.output])
-        # Encoding a batch takes about as long as making the next, and releases the GIL.
-        with writer, ThreadPoolExecutor(1) as thread, progress("reading", rows.source.total_bytes) as advance:
-            shown, written = 0, thread.submit(lambda: None)
-            for batch, extracted in rows:
-                if finished := table.finished_flows(batch, extracted):
-                    written.result()
-                    written = thread.submit(writer.write, finished)
-                advance(rows.source.bytes_read - shown)
-                shown = rows.source.bytes_read
-            written.result()
-    counters = rows.assembler.counters()
-    for reason, count in counters["undecodable"].items():
-        if count:
-            log().warning(f"packets in no flow ({reason.replace('_', ' ')}): {count:,}")
-    if counters["evicted_flows"]:
-        log().warning(f"flows ended early for lack of room: {counters['evicted_flows']:,}; raise memory_mb")
-    return 1 if rows.source.failures else 0
+        flows = FinishedFlows(settings, arguments.set, arguments.pcap, stop)
+        flows.source.refuse_as_output([arguments.output])
+        write_flows(flows, flows.source, writer)
+    return 1 if flows.source.failures else 0

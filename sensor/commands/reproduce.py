@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from importlib import import_module
 from pathlib import Path
 
-from sensor.commands.train import add_fitting_arguments
+from sensor.commands.train import add_fitting_arguments, fitting_options
 from sensor.reports.papers import PAPERS
 from sensor.reports.publish import add_report_argument, check_destination, publish
 
@@ -23,9 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from models.recipes.options import Options
-
     check_destination(arguments.report)
     paper = import_module(f"sensor.reports.papers.{arguments.paper.replace('-', '_')}")
-    publish(paper.reproduce(arguments.data, Options(arguments.seed, arguments.jobs)), arguments.report)
+    with fitting_options(arguments) as options:
+        report = paper.reproduce(arguments.data, options)
+    publish(report, arguments.report)
     return 0

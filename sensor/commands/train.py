@@ -1,11 +1,14 @@
 """`sensor train`: fit a model bundle on labelled tables or captures."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from models.recipes import RECIPES
 from models.recipes.options import Options
+from sensor.commands.worker_options import add_worker_options, chosen_workers
 from sensor.errors import UsageError
 from sensor.reports.document import Grid, Report, Section
 from sensor.reports.publish import check_destination, publish
@@ -22,9 +25,15 @@ def _between(kind: type[int] | type[float], least: float, most: float) -> Callab
 
 def add_fitting_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=_between(int, 0, 2**32 - 1), default=Options().seed, metavar="N")
-    parser.add_argument(
-        "--jobs", type=_between(int, 1, 1024), default=-1, metavar="N", help="cores to use (default: all)"
-    )
+    add_worker_options(parser, jobs="cores to use (default: all)")
+
+
+@contextmanager
+def fitting_options(arguments: Namespace) -> Iterator[Options]:
+    from sensor.parallel.workers import Workers
+
+    with Workers(arguments.jobs, arguments.cluster) as workers:
+        yield Options(arguments.seed, arguments.jobs or -1, pool=workers)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -51,27 +60,58 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--no-measure", action="store_true", help="skip the trial model that measures quality"
     )
+    parser.add_argument(
+        "--export",
+        type=Path,
+        metavar="FILE",
+        help="also write the fitted scikit-learn estimators, with joblib",
+    )
     add_fitting_arguments(parser)
 
 
 def run(arguments: Namespace) -> int:
     if bool(arguments.tables) == bool(arguments.pcap) or bool(arguments.pcap) != bool(arguments.labels):
         raise UsageError("give tables, or else captures with --pcap and their attacks with --labels")
+    inputs = [arguments.labels, *map(Path, arguments.pcap)] if arguments.pcap else arguments.tables
+    check_destination(arguments.output, *inputs)
+    check_destination(arguments.export, *inputs)
+    if arguments.export and arguments.export.resolve() == arguments.output.resolve():
+        raise UsageError("--export and --output name the same file")
+    if arguments.export and arguments.recipe in ("rep", "k2"):
+        raise UsageError(
+            f"the model of the recipe {arguments.recipe} is no scikit-learn estimator to --export"
+        )
     return _from_captures(arguments) if arguments.pcap else _from_tables(arguments)
+
+
+def _export(estimators: dict[str, Any], path: Path | None) -> None:
+    import joblib
+
+    if path:
+        joblib.dump(estimators, path)
 
 
 def _from_captures(arguments: Namespace) -> int:
     from features.windows import DEFAULT_LONG_WINDOW
     from models.bundle import save_bundle
+    from models.fitting.export import estimators_in, tracing
     from sensor.log import log
     from sensor.training.captures import train_on_captures
 
     if arguments.recipe != "best" or arguments.false_alarms or arguments.benign:
         raise UsageError("--recipe, --false-alarms and --benign are for tables; 'sensor features' makes one")
-    check_destination(arguments.output, arguments.labels, *map(Path, arguments.pcap))
     window = arguments.long_window or DEFAULT_LONG_WINDOW
-    bundle = train_on_captures(arguments.pcap, arguments.labels, window, arguments.seed, arguments.jobs)
+    with tracing(bool(arguments.export)) as origins:
+        bundle = train_on_captures(
+            arguments.pcap,
+            arguments.labels,
+            window,
+            arguments.seed,
+            arguments.jobs or -1,
+            chosen_workers(arguments),
+        )
     save_bundle(bundle, arguments.output)
+    _export(estimators_in(bundle, origins), arguments.export)
     log().info(f"wrote {arguments.output}; it knows {', '.join(label.name for label in bundle.labels)}")
     return 0
 
@@ -87,20 +127,24 @@ def _from_tables(arguments: Namespace) -> int:
 
     if arguments.false_alarms and arguments.recipe not in ("best", "anrad"):
         raise UsageError(f"--false-alarms has no effect on the recipe {arguments.recipe}")
-    check_destination(arguments.output, *arguments.tables)
     table, meter = load_table(arguments.tables, unlabelled_is_benign=arguments.benign)
     is_own = meter == Meter.SENSOR
-    with progress(f"fitting {arguments.recipe} on {len(table):,} rows", None):
-        bundle = train(
+    with (
+        fitting_options(arguments) as options,
+        progress(f"fitting {arguments.recipe} on {len(table):,} rows", None),
+    ):
+        bundle, estimators = train(
             arguments.recipe,
             table,
-            Options(arguments.seed, arguments.jobs, arguments.false_alarms),
+            options._replace(false_alarms=arguments.false_alarms),
             sources=[path.name for path in arguments.tables],
             extractor_version=EXTRACTOR_VERSION if is_own else None,
             long_window=arguments.long_window or (DEFAULT_LONG_WINDOW if is_own else KDD_LONG_WINDOW),
             measured=not arguments.no_measure,
+            exports=bool(arguments.export),
         )
     save_bundle(bundle, arguments.output)
+    _export(estimators, arguments.export)
     figures = [(name, value) for name, value in bundle.quality.items() if name != "method"]
     quality = Section(
         "Quality", f"Of {bundle.quality.get('method')}.", [Grid("Figures", ["measure", "value"], figures)]

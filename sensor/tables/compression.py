@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 _OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,

@@ -192,7 +192,7 @@ def test_benign_rows_alone_give_the_anomaly_side_or_a_reason():
 
 
 def test_training_records_window_sources_and_quality():
-    bundle = train("rep", made_table(), Options(), sources=["made up"])
+    bundle = train("rep", made_table(), Options(), sources=["made up"]).bundle
     assert (bundle.long_window, bundle.sources, bundle.extractor_version) == (255, ("made up",), None)
     assert "440 distinct rows and tested on 110" in bundle.quality["method"]
     assert bundle.quality["class accuracy"] > 0.9

@@ -1,5 +1,6 @@
 """ANRAD on CICIDS2017."""
 
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from models.bundle import Bundle
 from models.evaluation import Evaluation
+from models.fitting.spread import fit_each
 from models.metrics import auc, detection, threshold_at
 from models.recipes import anrad, best
 from models.recipes.options import Options
@@ -168,9 +170,9 @@ def _other_year(folder: Path, bundles: dict[str, Bundle], options: Options) -> l
 def reproduce(folder: Path, options: Options) -> Report:
     data = _load(folder)
     with progress("fitting and scoring", 4) as advance:
-        runs = []
-        for recipe in ("anrad", "best"):
-            runs.append(Evaluation(fit_recipe(recipe, data.baseline, options), data.test))
+        runs, fits = [], [partial(fit_recipe, recipe, data.baseline) for recipe in ("anrad", "best")]
+        for bundle in fit_each(fits, options, len(data.baseline)):
+            runs.append(Evaluation(bundle, data.test))
             advance(1)
         ours, improved = runs
         sections = [_overall(ours, improved, data.note), _families(ours, improved), _ablation(ours)]

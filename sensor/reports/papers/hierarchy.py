@@ -1,11 +1,15 @@
 """The hierarchy on KDD Cup 99."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from models.evaluation import Evaluation
 from models.fitting import assemble
+from models.fitting.spread import fit_each
 from models.metrics import Confusion
 from models.ontology import NORMAL
 from models.recipes import hierarchy
@@ -133,18 +137,19 @@ def _levels(stage: Hierarchy, split: _Levels, corrected: _Levels) -> Section:
 def reproduce(folder: Path, options: Options) -> Report:
     table, corrected = load_kdd99(folder)
     fitted, judged = table.split(0.7, options.seed)
-    with progress("fitting and scoring", 3) as advance:
-        stage = hierarchy.fit(fitted, options)
+    with progress("fitting and scoring", 2) as advance:
+        fits: list[Callable[[Options], Any]] = [
+            partial(hierarchy.fit, fitted),
+            partial(fit_recipe, "best", table),
+        ]
+        stage, best = fit_each(fits, options, len(table))
         bundle = assemble("hierarchy", classifier=stage)
         advance(1)
         sections = [
             _system(Evaluation(bundle, judged), Evaluation(bundle, corrected), split_note(fitted, judged)),
             _levels(stage, _Levels(stage, judged), _Levels(stage, corrected)),
+            corrected_section({"hierarchy": bundle, "best": best}, corrected),
         ]
-        advance(1)
-        sections.append(
-            corrected_section({"hierarchy": bundle, "best": fit_recipe("best", table, options)}, corrected)
-        )
     return Report(
         "The hierarchy on KDD Cup 99",
         f"Hierarchical Intrusion Detection Using Machine Learning and Knowledge Model. {CREDIT}",

@@ -32,6 +32,7 @@ _RATES = {
 }  # fmt: skip
 # The diagonals of Tables III and IV, over their 167,967 rows.
 _ACCURACY = {"REP": 167_895 / 167_967, "K2": 165_873 / 167_967}
+_WARM_UP_ROWS = 100
 
 
 def _scoring_seconds(bundle: Bundle, table: Table) -> float:
@@ -70,8 +71,9 @@ def reproduce(folder: Path, options: Options) -> Report:
     table, corrected = load_kdd99(folder)
     fitted, judged = table.split(0.66, options.seed)
     with progress("fitting and scoring", 3) as advance:
-        # Fitted first, so that loading the kernels is not timed below.
         best = fit_recipe("best", table, options)
+        # The next two are timed, so they run here, one after the other, with their kernels loaded.
+        k2.fit(fitted.split(_WARM_UP_ROWS / len(fitted), options.seed)[0], options)
         advance(1)
         started = perf_counter()
         pruned = rep.grow_and_prune(fitted, options)

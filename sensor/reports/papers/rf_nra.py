@@ -1,15 +1,19 @@
 """RF-NRA on NSL-KDD."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
+from models.bundle import Bundle
 from models.evaluation import Evaluation
 from models.fitting import assemble
 from models.fitting.forest import forest_stage
-from models.metrics import auc
+from models.fitting.spread import fit_each
+from models.metrics import Confusion, auc
 from models.recipes import rf_nra
 from models.recipes.options import Options
 from models.table import Table
@@ -44,32 +48,57 @@ _FOLDS, _SWEEP_FOLDS = 5, 3
 _MOST_IMPORTANT = 15
 
 _Setting = tuple[int, int | None]  # trees, depth
-_Advance = Callable[[float], None]
+_Sweep = dict[_Setting, Confusion]
+_Fold = tuple[np.ndarray, np.ndarray]  # the rows to fit on, and those to judge by
 
 
-def _folds(table: Table, count: int, seed: int) -> list[tuple[Table, Table]]:
-    splits = StratifiedKFold(count, shuffle=True, random_state=seed).split(table.codes, table.tiers)
-    return [(table.take(fitted), table.take(judged)) for fitted, judged in splits]
+def _folds(table: Table, count: int, seed: int) -> list[_Fold]:
+    return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(table.codes, table.tiers))
 
 
-def _sweep(fitted: Table, judged: Table, options: Options, advance: _Advance) -> dict[_Setting, Evaluation]:
+def _as_published(train: Table, options: Options) -> tuple[Bundle, np.ndarray]:
+    """The model, and the importance of each of its inputs."""
+    forest, inputs, labels = rf_nra.grow(train, options)
+    return assemble("rf-nra", classifier=forest_stage(forest, inputs, labels)), forest.feature_importances_
+
+
+def _sweep(depth: int | None, sizes: Sequence[int], fitted: Table, judged: Table, options: Options) -> _Sweep:
     results = {}
-    for depth in _BY_DEPTH:
-        sizes = [rf_nra.TREES] if depth else sorted(_BY_SIZE, reverse=True)
-        forest, inputs, labels = rf_nra.grow(fitted, options, sizes[0], depth)
-        for size in sizes:
-            # With one seed, a smaller forest is the first trees of a larger one.
-            del forest.estimators_[size:]
-            results[size, depth] = Evaluation(
-                assemble("rf-nra", classifier=forest_stage(forest, inputs, labels)), judged
-            )
-        advance(1)
+    forest, inputs, labels = rf_nra.grow(fitted, options, max(sizes), depth)
+    for size in sorted(sizes, reverse=True):
+        # With one seed, a smaller forest is the first trees of a larger one.
+        del forest.estimators_[size:]
+        bundle = assemble("rf-nra", classifier=forest_stage(forest, inputs, labels))
+        results[size, depth] = Evaluation(bundle, judged).tiers
     return results
 
 
-def _sweeps(train: Table, test: Table, options: Options, advance: _Advance) -> Section:
-    folds = [_sweep(*fold, options, advance) for fold in _folds(train, _SWEEP_FOLDS, options.seed)]
-    tested = _sweep(train, test, options, advance)
+def _sweep_fold(
+    depth: int | None, sizes: Sequence[int], table: Table, fold: _Fold, options: Options
+) -> _Sweep:
+    return _sweep(depth, sizes, table.take(fold[0]), table.take(fold[1]), options)
+
+
+def _plan(train: Table, test: Table, seed: int) -> dict[str, list[Callable[[Options], Any]]]:
+    """Every fit of the experiment. None depends on another."""
+    settings = [(depth, [rf_nra.TREES] if depth else list(_BY_SIZE)) for depth in reversed(_BY_DEPTH)]
+    return {
+        "best": [partial(fit_recipe, "best", train)],
+        "published": [partial(_as_published, train)],
+        "folds": [
+            partial(_sweep_fold, None, [rf_nra.TREES], train, fold) for fold in _folds(train, _FOLDS, seed)
+        ],
+        "swept on folds": [
+            partial(_sweep_fold, *setting, train, fold)
+            for fold in _folds(train, _SWEEP_FOLDS, seed)
+            for setting in settings
+        ],
+        "swept on test": [partial(_sweep, *setting, train, test) for setting in settings],
+    }
+
+
+def _sweeps(folds: list[_Sweep], on_test: list[_Sweep]) -> Section:
+    tested = {key: tiers for sweep in on_test for key, tiers in sweep.items()}
 
     def items(
         name: str, published: dict[_Setting, tuple[float, float]], values: list[str]
@@ -77,10 +106,10 @@ def _sweeps(train: Table, test: Table, options: Options, advance: _Advance) -> S
         columns = {
             "CV macro-F1, paper": [figures[0] for figures in published.values()],
             "CV macro-F1, ours": [
-                float(np.mean([fold[key].tiers.macro_f1 for fold in folds])) for key in published
+                float(np.mean([fold[key].macro_f1 for fold in folds if key in fold])) for key in published
             ],
             "accuracy, paper": [figures[1] for figures in published.values()],
-            "accuracy, ours": [tested[key].tiers.accuracy for key in published],
+            "accuracy, ours": [tested[key].accuracy for key in published],
         }
         return [
             Grid(f"By {name}", [name, *columns], list(zip(values, *columns.values(), strict=True))),
@@ -188,16 +217,16 @@ def _data(train: Table, ours: Evaluation, best: Evaluation) -> Section:
 
 def reproduce(folder: Path, options: Options) -> Report:
     train, test = load(folder, "KDDTrain+"), load(folder, "KDDTest+")
-    with progress("fitting forests", 2 + _FOLDS + (_SWEEP_FOLDS + 1) * len(_BY_DEPTH)) as advance:
-        forest, inputs, labels = rf_nra.grow(train, options)
-        ours = Evaluation(assemble("rf-nra", classifier=forest_stage(forest, inputs, labels)), test)
-        best = Evaluation(fit_recipe("best", train, options), test)
-        advance(2)
-        cross_validated = []
-        for fitted, judged in _folds(train, _FOLDS, options.seed):
-            cross_validated.append(Evaluation(fit_recipe("rf-nra", fitted, options), judged).tiers.macro_f1)
+    plan = _plan(train, test, options.seed)
+    names, fits = zip(*((name, fit) for name, own in plan.items() for fit in own), strict=True)
+    results: dict[str, list[Any]] = {name: [] for name in plan}
+    with progress("fitting forests", len(fits)) as advance:
+        for name, result in zip(names, fit_each(fits, options, len(train)), strict=True):
+            results[name].append(result)
             advance(1)
-        sweeps = _sweeps(train, test, options, advance)
+    bundle, importances = results["published"][0]
+    ours, best = Evaluation(bundle, test), Evaluation(results["best"][0], test)
+    cross_validated = [fold[rf_nra.TREES, None].macro_f1 for fold in results["folds"]]
     return Report(
         "RF-NRA on NSL-KDD",
         "Ravi et al., Predictive Network Security Assessment using Risk Analysis and Random Forest. "
@@ -206,8 +235,8 @@ def reproduce(folder: Path, options: Options) -> Report:
         [
             _overall(ours, best, cross_validated),
             _per_tier(ours, best),
-            _importances([wanted.column for wanted in inputs], forest.feature_importances_),
-            sweeps,
+            _importances(list(bundle.columns), importances),
+            _sweeps(results["swept on folds"], results["swept on test"]),
             _data(train, ours, best),
         ],
     )

@@ -1,0 +1,1 @@
+"""`--jobs` and `--cluster`: independent pieces of work, in other processes or on other machines."""
