@@ -32,6 +32,10 @@ def chosen_bundle(model: Model) -> Bundle:
     return with_baseline(bundle, load_bundle(Path(model.baseline))) if model.baseline else bundle
 
 
+def sensor_name(settings: Settings) -> str:
+    return settings.name or printable(socket.gethostname()).replace(" ", "-")
+
+
 def home_networks(settings: Settings) -> list[Network]:
     return [ip_network(text, strict=False) for text in settings.home_networks]
 
@@ -41,10 +45,10 @@ class Pipeline:
 
     def __init__(
         self, source: Source, stop: Flag, settings: Settings, bundle: Bundle, capacity: Capacity,
-        seed: int | None = None,
+        seed: int | None = None, id_scope: str = "",
     ) -> None:  # fmt: skip
         self.source, policy = source, Policy(bundle, settings)
-        self.envelopes = Envelopes(settings.name or printable(socket.gethostname()).replace(" ", "-"))
+        self.envelopes = Envelopes(sensor_name(settings), id_scope)
         self.assembler = Assembler(source, stop, capacity, settings.capture.filter, seed)
         self.scoring = Scoring(policy, capacity, home_networks(settings), self.envelopes, seed)
         list(self.scoring.score(flow_batch(0), 0))

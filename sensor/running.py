@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from threading import Event as Flag
+from typing import TYPE_CHECKING
 
 from sensor.capacity import capacity_for
 from sensor.capture.files import FileSource
@@ -19,11 +20,15 @@ from sensor.sinks.formats import coloured
 from sensor.sinks.outputs import Outputs
 from sensor.sinks.routes import wants_colour
 
+if TYPE_CHECKING:
+    from sensor.parallel.replay import Archive
+
 _HOSTS_SHOWN = 10
 
 
-def _print_summary(pipeline: Pipeline, last: Event, seconds: float) -> None:
-    stats, peaks = last["sensor"]["stats"], pipeline.scoring.hosts.peaks()
+def _print_summary(pipeline: "Pipeline | Archive", last: Event, seconds: float) -> None:
+    stats = last["sensor"]["stats"]
+    peaks = (pipeline.scoring.hosts if isinstance(pipeline, Pipeline) else pipeline).peaks()
     lines = [f"\nRead {stats['packets']:,} packets in {stats['flows']:,} flows in {seconds:.1f} s."]
     lost = {"dropped": stats["dropped"], **stats["undecodable"]}
     lines += [f"  {count:,} packets: {why.replace('_', ' ')}" for why, count in lost.items() if count]
@@ -41,7 +46,9 @@ def _print_summary(pipeline: Pipeline, last: Event, seconds: float) -> None:
     print(*lines, sep="\n", file=sys.stderr)
 
 
-def deliver(pipeline: Pipeline, batches: Iterable[list[Event]], outputs: Outputs, stop: Flag) -> int:
+def deliver(
+    pipeline: "Pipeline | Archive", batches: Iterable[list[Event]], outputs: Outputs, stop: Flag
+) -> int:
     """Hand the events to the sinks, and close those. Returns the exit status."""
     source, began, shown = pipeline.source, time.monotonic(), 0
     activity = f"watching {source.current}" if source.is_live else "reading"
@@ -70,17 +77,24 @@ def watch(settings: Settings, paths: Sequence[str], page: Path | None = None) ->
     """Replay `paths`, with none of a daemon's state, and report on `page`. Returns the exit status."""
     capacity, bundle = capacity_for(settings.memory_mb), chosen_bundle(settings.model)
     with stop_on_signal() as stop:
-        source, outputs, report = FileSource(paths, stop), Outputs(is_live=False), None
+        source = FileSource(paths, stop)
         source.refuse_as_output(list(settings.output.by_name()))
-        if page:
-            from sensor.reports.events.replay import ReplayReport
+        return replay(Pipeline(source, stop, settings, bundle, capacity), source, settings, paths, page, stop)
 
-            report = ReplayReport(page, paths, source, settings, stop)
-        outputs.configure(settings.output)
-        pipeline = Pipeline(source, stop, settings, bundle, capacity)
-        batches = pipeline.events(outputs.counters)
-        try:
-            return deliver(pipeline, report.watching(batches) if report else batches, outputs, stop)
-        finally:
-            if report:
-                report.write()
+
+def replay(
+    pipeline: "Pipeline | Archive", source: FileSource, settings: Settings, paths: Sequence[str],
+    page: Path | None, stop: Flag,
+) -> int:  # fmt: skip
+    outputs, report = Outputs(is_live=False), None
+    if page:
+        from sensor.reports.events.replay import ReplayReport
+
+        report = ReplayReport(page, paths, source, settings, stop)
+    outputs.configure(settings.output)
+    batches = pipeline.events(outputs.counters)
+    try:
+        return deliver(pipeline, report.watching(batches) if report else batches, outputs, stop)
+    finally:
+        if report:
+            report.write()

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from sensor.commands.options import add_capture_options
-from sensor.commands.worker_options import add_worker_options, chosen_workers
+from sensor.commands.options import add_capture_options, add_worker_options, chosen_workers
 from sensor.log import log
 from sensor.progress import progress
 

@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from sensor.commands.options import add_capture_options
-from sensor.commands.worker_options import add_worker_options, chosen_workers
+from sensor.commands.options import add_capture_options, add_worker_options, chosen_workers
 from sensor.signals import stop_on_signal
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from models.recipes import RECIPES
 from models.recipes.options import Options
-from sensor.commands.worker_options import add_worker_options, chosen_workers
+from sensor.commands.options import add_worker_options, chosen_workers
 from sensor.errors import UsageError
 from sensor.reports.document import Grid, Report, Section
 from sensor.reports.publish import check_destination, publish

@@ -4,7 +4,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from sensor.commands.options import add_capture_options, add_event_options, overrides
+from sensor.commands.options import (
+    add_capture_options,
+    add_event_options,
+    add_worker_options,
+    chosen_workers,
+    overrides,
+)
 from sensor.errors import SensorError, UsageError
 
 
@@ -17,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--home-net", action="append", metavar="CIDR", help="one of your networks; repeatable"
     )
     add_event_options(parser)
+    add_worker_options(parser)
     parser.add_argument(
         "--state", metavar="DIR", help="live: keep incidents, baseline and spool in this folder"
     )
@@ -29,6 +36,9 @@ def run(arguments: Namespace) -> int:
         raise UsageError("give --pcap PATH or --interface NAME, or try 'sensor demo'; see 'sensor --help'")
     if arguments.report and not arguments.pcap:
         raise UsageError("--report needs --pcap; for live capture, run 'sensor report' on its event file")
+    workers = chosen_workers(arguments)
+    if workers and not arguments.pcap:
+        raise UsageError("--jobs and --cluster need --pcap; live, run one sensor on each gateway")
     from sensor.settings import load_settings
 
     home = [net.strip() for given in arguments.home_net or () for net in given.split(",")]
@@ -39,6 +49,10 @@ def run(arguments: Namespace) -> int:
         "service.state_dir": arguments.state,
     }
     read_settings = partial(load_settings, arguments.config, overrides(arguments) | own)
+    if workers:
+        from sensor.parallel.replay import watch_each
+
+        return watch_each(read_settings(), arguments.pcap, arguments.report, workers)
     if arguments.pcap:
         from sensor.running import watch
 

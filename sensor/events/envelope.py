@@ -28,8 +28,9 @@ def timestamp(stamp_us: int) -> str:
 class Envelopes:
     """Ids derive from the sensor's name and the events so far, so a replay always gives the same ones."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, id_scope: str = "") -> None:
+        """`id_scope` keeps apart the ids of captures that are replayed side by side."""
+        self._name = f"{name} {id_scope}" if id_scope else name
         self._observer = {"name": name, "type": "ids", "product": "sensor", "version": __version__}
         self.counts: Counter[str] = Counter()
 
