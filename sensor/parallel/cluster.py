@@ -84,9 +84,9 @@ class Cluster(ParallelBackendBase):  # type: ignore[misc]
         self._arrived: Counter[str] = Counter()
         self._versions, self._ended = _versions(), Event()
         self._failure: WorkersLost | None = None
-        # Dask logs tracebacks for what is reported here in a sentence.
-        for name in ("distributed", "tornado", "asyncio"):
-            logging.getLogger(name).setLevel(logging.CRITICAL)
+        # Dask logs tracebacks for what is reported here in a sentence. Our own log does not go this way.
+        logging.disable()
+        cleanup.callback(logging.disable, logging.NOTSET)
         cleanup.enter_context(config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}))
         try:
             self._client = cleanup.enter_context(closing(distributed.Client(address, set_as_default=False)))

@@ -40,6 +40,7 @@ def _interruptible() -> AbstractContextManager[None]:
 
 def _end_with(parent: int) -> None:
     """A command that is killed cannot dismiss its workers."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # in a worker that replaces another, it is not inherited
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -113,8 +114,8 @@ class Workers:
             return here(delayed(perform)(task, self._depot.store) for task in tasks)
 
     def _round(self, tasks: Sequence[Task], total: int, stop: Event) -> Iterator[Any]:
-        # joblib warns of the tasks that an early end leaves undone.
-        warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")
+        # joblib warns of tasks that an early end leaves undone, and when it renews a worker that has grown.
+        warnings.filterwarnings("ignore", r"\d+ tasks |A worker stopped", UserWarning, "joblib")
         try:
             with closing(self._start(tasks, total)) as receipts:
                 while True:

@@ -1,11 +1,12 @@
 """`--cluster`, on a real scheduler with two workers, against local runs."""
 
+import filecmp
 import os
 import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -38,7 +39,7 @@ def cluster(shared_cluster):
 @pytest.fixture(scope="module")
 def flood(tmp_path_factory):
     path = tmp_path_factory.mktemp("flood") / "flood.pcap"
-    spoofed_syns(path, 40_000)
+    spoofed_syns(path, 20_000)
     return path
 
 
@@ -56,34 +57,27 @@ def started(*words, **options):
 
 
 def test_a_replay_equals_a_local_one_though_a_worker_is_killed_midway(cluster, archive, flood, tmp_path):
-    words = ["--pcap", flood, flood, archive, "--flows", "--output"]
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
-    environment = os.environ | {"TMPDIR": str(scratch)}
-    with started(*words, tmp_path / "there", "--cluster", cluster.address, env=environment) as process:
-        # Part of a flood's events have arrived, and the worker that sends them is not done.
-        wait_until(lambda: list(scratch.glob("sensor-*/*")))
-        parcels_sent = cluster.client.run(_parcels_sent)
-        cluster.kill(max(parcels_sent, key=parcels_sent.get))
-        log = process.communicate(timeout=200)[1]
-    assert max(parcels_sent.values()) >= 0
-    local = run_sensor(*words, tmp_path / "here", "--jobs", 1)
-    assert (tmp_path / "there").read_bytes() == (tmp_path / "here").read_bytes()
-    assert process.returncode == local.status == 1
-    assert log.splitlines() == [line for line in local.stderr.splitlines() if "compiling" not in line]
-    assert "cut.pcap: cut off" in log
+    def doom(grave):
+        """The first worker to deliver part of a capture's events is killed right after."""
+        import distributed
 
+        def put(*given, real=distributed.Queue.put, **named):
+            real(*given, **named)
+            with suppress(FileExistsError):
+                os.symlink(distributed.get_worker().address, grave)  # noqa: PTH211
+                os.kill(os.getpid(), signal.SIGKILL)
 
-def _parcels_sent():
-    """By the task that this worker is running, or -1."""
-    import sys
+        distributed.Queue.put = put
 
-    for frame in sys._current_frames().values():
-        while frame:
-            if frame.f_code.co_name == "perform":
-                return frame.f_locals.get("sent", 0)
-            frame = frame.f_back
-    return -1
+    cluster.client.run(doom, tmp_path / "grave")
+    words = ["--pcap", flood, archive, "--flows", "--output"]
+    there = run_sensor(*words, tmp_path / "there", "--cluster", cluster.address)
+    assert cluster.workers.pop(os.readlink(tmp_path / "grave")).wait(10) == -signal.SIGKILL  # noqa: PTH115
+    here = run_sensor(*words, tmp_path / "here", "--jobs", 1)
+    assert filecmp.cmp(tmp_path / "there", tmp_path / "here", shallow=False)
+    assert there.status == here.status == 1
+    assert there.stderr.splitlines() == [line for line in here.stderr.splitlines() if "compiling" not in line]
+    assert "cut.pcap: cut off" in there.stderr
 
 
 def test_folds_and_sweeps_equal_local_ones_though_a_worker_is_killed_midway(cluster, tmp_path, capfd):
@@ -119,7 +113,7 @@ def test_captures_named_by_relative_paths_give_the_local_table_and_bundle(
     monkeypatch.chdir(archive)
     labels = write_lines(
         tmp_path / "labels",
-        ["[[attack]]", 'type = "port_scan"', 'attackers = ["0.0.0.0/0"]', "end = 2026-03-01T12:00:00Z"],
+        ["[[attack]]", 'type = "port_scan"', 'attackers = ["172.16.8.66"]', "end = 2026-03-01T09:02:00Z"],
     )
     for command in (["features"], ["train", "--labels", labels]):
         words = [*command, "--pcap", "a", "b", "--output"]
@@ -180,7 +174,7 @@ def test_the_loss_of_every_worker_and_then_of_the_scheduler_is_explained(cluster
         log = process.communicate(timeout=60)[1]
     assert process.returncode == 1
     assert "has had no workers for 2 s" in log
-    assert parse_events((tmp_path / "out").read_text())[-1]["sensor"]["stats"]["packets"] % 40_000 == 0
+    assert parse_events((tmp_path / "out").read_text())[-1]["sensor"]["stats"]["packets"] % 20_000 == 0
 
     run = run_sensor(*words, tmp_path / "never", env=IMPATIENT)
     assert (run.status, (tmp_path / "never").exists()) == (1, False)

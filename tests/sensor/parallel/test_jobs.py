@@ -155,8 +155,9 @@ def test_a_worker_that_dies_is_explained():
 def test_ctrl_c_keeps_whole_captures_and_leaves_nothing_behind(tmp_path):
     spoofed_syns(tmp_path / "flood.pcap", 300_000)
     (tmp_path / "scratch").mkdir()
+    floods = [tmp_path / "flood.pcap"] * 200
     process = subprocess.Popen(
-        [*SENSOR, "--pcap", CAPTURE, *[tmp_path / "flood.pcap"] * 200, "--jobs", "2", "--output", tmp_path / "out"],
+        [*SENSOR, "--pcap", CAPTURE, *floods, "--jobs", "2", "--output", tmp_path / "out"],
         stderr=subprocess.PIPE, text=True, start_new_session=True,
         env=os.environ | {"TMPDIR": str(tmp_path / "scratch")},
     )  # fmt: skip
