@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from sensor.capacity import capacity_for
 from sensor.capture.files import FileSource
-from sensor.events.envelope import Event
+from sensor.events.envelope import Entry, Event, without_flows
 from sensor.log import log
 from sensor.pipeline import Pipeline, chosen_bundle
 from sensor.progress import progress
@@ -47,7 +47,7 @@ def _print_summary(pipeline: "Pipeline | Archive", last: Event, seconds: float) 
 
 
 def deliver(
-    pipeline: "Pipeline | Archive", batches: Iterable[list[Event]], outputs: Outputs, stop: Flag
+    pipeline: "Pipeline | Archive", batches: Iterable[list[Entry]], outputs: Outputs, stop: Flag
 ) -> int:
     """Hand the events to the sinks, and close those. Returns the exit status."""
     source, began, shown = pipeline.source, time.monotonic(), 0
@@ -62,7 +62,7 @@ def deliver(
         # What a daemon lost along the way was reported then, and does not make its end a failure.
         forgiven = outputs.counters()["lost_events"] if source.is_live else -1
     if sys.stderr.isatty():
-        _print_summary(pipeline, events[-1], time.monotonic() - began)
+        _print_summary(pipeline, without_flows(events)[-1], time.monotonic() - began)
     failed = [sink.health for sink in outputs.sinks.values() if sink.health.lost and not sink.reader_left]
     for health in failed:
         log().error(f"{health.lost:,} events were not delivered to {health.target}")
