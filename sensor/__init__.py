@@ -1,3 +1,3 @@
 """The program: packets in, tier and escalation events out."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

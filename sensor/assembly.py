@@ -1,13 +1,12 @@
 """The capture thread: frames in, batches of flow records out through a bounded queue."""
 
-import queue
 import sys
 import time
 from collections.abc import Callable, Iterator
-from threading import Event, Thread
+from threading import Event
 from typing import Any, NamedTuple
 
-from features.flow import FlowBatch, flow_batch
+from features.flow import FlowBatch
 from sensor.capacity import Capacity
 from sensor.capture.frames import NO_TIME, FrameBatch, Source, tick
 from sensor.decode.decoder import Decoder
@@ -15,6 +14,7 @@ from sensor.decode.filter import Filter
 from sensor.decode.rare_links import unwrap_rare_links
 from sensor.flows.table import FlowTable
 from sensor.log import log
+from sensor.threads import ahead
 
 # How long records may wait for their batch to fill. No event depends on it.
 _PATIENCE_S = 0.1
@@ -45,7 +45,7 @@ class Assembler:
         self.tap: Callable[[FrameBatch], None] | None = None
         self._decoder = Decoder(capacity.datagrams, seed)
         self._table = FlowTable(capacity.flows, capacity.sessions, capacity.batch_records, seed)
-        self._queue: queue.Queue[Delivery | BaseException | None] = queue.Queue(capacity.queued_batches)
+        self._queued_batches = capacity.queued_batches
         self._unknown_links: set[int] = set()
         self._dropped = 0
         self.first_stamp_us: int | None = None
@@ -72,37 +72,18 @@ class Assembler:
         """Runs the thread. A failure in it is raised here, after everything that was read before."""
         sys.setswitchinterval(_SWITCH_INTERVAL_S)
         self.source.start()
-        thread = Thread(target=self._run, name="capture", daemon=True)
-        thread.start()
-        delivery: Delivery | BaseException | None = Delivery(flow_batch(0), 0, 0)
+        # A full queue makes the thread wait. Live, the ring then fills, and the kernel counts what it drops.
+        return ahead(self._run(), self._queued_batches, "capture", self._stop)
+
+    def _run(self) -> Iterator[Delivery]:
         try:
-            while isinstance(delivery := self._queue.get(), Delivery):
-                yield delivery
+            yield from self._read()
         finally:
-            if isinstance(delivery, Delivery):  # the caller gave up; the thread may be waiting for room
-                self._stop.set()
-                while isinstance(self._queue.get(), Delivery):
-                    pass
-            thread.join()
-        if delivery is not None:
-            raise delivery
+            self._dropped = self.source.dropped()
+            yield from self._assemble(tick(NO_TIME), is_last_call=True)
+            yield self._partial()
 
-    def _run(self) -> None:
-        failure: BaseException | None = None
-        try:
-            try:
-                self._read()
-            finally:
-                self._dropped = self.source.dropped()
-                for delivery in self._assemble(tick(NO_TIME), is_last_call=True):
-                    self._queue.put(delivery)
-                self._queue.put(self._partial())
-        except BaseException as error:
-            failure = error
-        self._queue.put(failure)
-
-    def _read(self) -> None:
-        # A full queue makes this thread wait. Live, the ring then fills, and the kernel counts what it drops.
+    def _read(self) -> Iterator[Delivery]:
         due, step_us = 0.0, 0
         for batch in self.source.batches():
             if self.source.clock_step_us != step_us:
@@ -110,11 +91,10 @@ class Assembler:
                 step_us = self.source.clock_step_us
             if self.first_stamp_us is None and len(batch.frames):
                 self.first_stamp_us = max(int(batch.frames[0]["time_us"]), 0)
-            for delivery in self._assemble(batch):
-                self._queue.put(delivery)
+            yield from self._assemble(batch)
             if self.first_stamp_us is not None and (time.monotonic() >= due or not len(batch.frames)):
                 due, self._dropped = time.monotonic() + _PATIENCE_S, self.source.dropped()
-                self._queue.put(self._partial())
+                yield self._partial()
 
     def _partial(self) -> Delivery:
         return Delivery(self._table.take_records(), self._decoder.now_us, self._decoder.skew_us)

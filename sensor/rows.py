@@ -1,6 +1,6 @@
 """Frames as rows of features: the part of the path that replay, live capture and training share."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from threading import Event
 
 from features.columns import COLUMNS
@@ -29,7 +29,7 @@ def extractor_for(
 def described(assembler: Assembler, extractor: Extractor, stop: Event) -> Iterator[tuple[Delivery, Rows]]:
     """Extraction has a thread of its own: in a flood it is a third of all the work."""
 
-    def extracted() -> Generator[tuple[Delivery, Rows], None, None]:
+    def extracted() -> Iterator[tuple[Delivery, Rows]]:
         for delivery in assembler.deliveries():
             yield delivery, extractor.extract(delivery.records)
 

@@ -1,7 +1,7 @@
 """Stages that run side by side."""
 
 import queue
-from collections.abc import Generator
+from collections.abc import Iterator
 from threading import Event, Thread
 from typing import TypeVar
 
@@ -13,9 +13,7 @@ class _End:
         self.failure = failure
 
 
-def ahead(
-    items: Generator[Item, None, None], depth: int, name: str, stop: Event
-) -> Generator[Item, None, None]:
+def ahead(items: Iterator[Item], depth: int, name: str, stop: Event) -> Iterator[Item]:
     """Make the items in a thread, at most `depth` + 1 ahead of the one in use.
 
     A failure there is raised here, after all that came before it. If the caller gives up, `stop` is set,

@@ -1,7 +1,7 @@
 """Capture files, folders and standard input, read as one stream of frames."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from mmap import ACCESS_COPY, mmap
 from pathlib import Path
@@ -68,7 +68,7 @@ class FileSource:
             self.current = path
             yield batch
 
-    def _named_batches(self) -> Generator[tuple[str, FrameBatch], None, None]:
+    def _named_batches(self) -> Iterator[tuple[str, FrameBatch]]:
         # Names do not give the order: tcpdump's cap10 sorts before cap2, and its ring starts anywhere.
         in_order = sorted(self.paths, key=self._first_time) if len(self.paths) > 1 else self.paths
         self.bytes_read = 0

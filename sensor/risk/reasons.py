@@ -6,7 +6,7 @@ from sensor.risk.incidents import Finding
 from sensor.risk.trends import Step
 
 _GUESSING = "{attacker} made {logins} on {victim} port {port}{refusals}"
-_FLOOD = "{victim} got {packets} in {flows} from {attacker} {span}"
+_FLOOD = "{victim} got {flood_packets} in {flood_flows} from {attacker} within seconds"
 _SENTENCES = {
     "host_sweep": "{attacker} tried {hosts}, {hosts_failed:.0%} without an answer",
     "port_scan": "{attacker} probed {victim} on {ports}, {pair_failed:.0%} refused or unanswered",
@@ -57,6 +57,7 @@ def _lately(row: Mapping[str, float], column: str, things: str) -> str:
 def reason_for(finding: Finding, row: Mapping[str, float], port: int, conduct: Sequence[Step]) -> str:
     deeds = dict.fromkeys(step.attack or step.tier.name for step in conduct)
     case = finding.case
+    flood_flows = max(case["flows"], round(row["target_flows_5s"] * row["target_failed"]))
     spread = "subnet_hosts" if row["subnet_hosts_2h"] > row["service_hosts_2h"] else "service_hosts"
     if finding.victims:
         logins = _lately(row, "channel_flows", "login connections")
@@ -69,7 +70,11 @@ def reason_for(finding: Finding, row: Mapping[str, float], port: int, conduct: S
         victim=_names(finding.victims),
         port=port,
         flows=counted(case["flows"], "flow"),
-        packets=counted(case["packets"], "packet"),
+        # A case leaves out a flood's first flows, which were no evidence yet.
+        flood_flows=counted(flood_flows, "flow"),
+        flood_packets=counted(
+            max(case["packets"], round(row["target_unanswered_5s"]), flood_flows), "packet"
+        ),
         span=f"in {max((case['last_us'] - case['first_us']) / 1e6, 1):.0f} s",
         hosts=_lately(row, spread, "hosts"),
         hosts_failed=row["service_failed"],
