@@ -8,7 +8,7 @@ import sys
 from tests.benchmarks import workloads
 from tests.benchmarks.timing import compare, replay, suricata
 from tests.lab.hosts import Lab
-from tests.lab.public import public_captures
+from tests.lab.logs import write_month
 from tests.support import SENSOR, run_sensor
 
 _READ_CSV = [sys.executable, "-c", "import sys, pyarrow.csv; pyarrow.csv.read_csv(sys.argv[1])"]
@@ -57,16 +57,22 @@ def tables(data, folder, runs):
         compare(f"{count:,} rows", scoring | {"Arrow only reading them": [*_READ_CSV, table]}, folder, runs)
 
 
-def reports(data, folder, runs):
-    attacks = [capture.path for capture in public_captures(data, "attacks") if capture.packets < 3000]
-    month = workloads.overlay(attacks, folder / "month.pcap", 4_000_000, spread_s=30 * 86_400)
-    for title, call in (
-        ("the demo", ["demo"]),
-        ("a month of attacks, with flows", ["--pcap", month, "--flows"]),
-    ):
-        (events := folder / "events.json").unlink(missing_ok=True)
-        run_sensor(*call, "--output", events)
-        text = events.read_bytes()
-        lines, alerts = text.count(b"\n"), text.count(b'"action":"alert"')
-        title += f": {lines:,} events, {alerts:,} alerts"
-        compare(title, {"report": [*SENSOR, "report", events, "--output", "report.html"]}, folder, runs)
+def reports(_data, folder, runs):
+    """The peer only drops the flow lines."""
+    demo = run_sensor("demo", "--flows").stdout.encode()
+    flows = [line for line in demo.splitlines(True) if b'"action":"flow"' in line]
+    daily_flows = b"".join(flows[line % len(flows)] for line in range(100_000))
+    for incidents in (0, 5000, 100_000):
+        (logs := folder / f"logs-{incidents}").mkdir()
+        if incidents:
+            write_month(logs, incidents, daily_flows)
+        else:
+            (logs / "events.json").write_bytes(demo)
+        commands = {
+            "report": [*SENSOR, "report", logs, "--output", "report.html"],
+            "zcat | grep": ["sh", "-c", f"""zcat -f {logs}/* | grep -vF '"action":"flow"' > rest"""],
+        }
+        title = (
+            f"a month of logs: {incidents:,} incidents, 3,000,000 flows" if incidents else "the demo's events"
+        )
+        compare(title, commands, folder, runs)
