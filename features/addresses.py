@@ -3,6 +3,7 @@
 import socket
 import struct
 from functools import lru_cache
+from ipaddress import ip_address
 from typing import Any
 
 from features.jit import helper
@@ -39,6 +40,10 @@ def packed(high: int, low: int) -> bytes:
 
 def unpacked(octets: bytes) -> tuple[int, int]:
     return (0, IPV4_MAPPED | int.from_bytes(octets)) if len(octets) == 4 else _WORDS.unpack(octets)
+
+
+def address_words(text: str) -> tuple[int, int]:
+    return unpacked(ip_address(text).packed)
 
 
 @lru_cache(maxsize=1 << 14)

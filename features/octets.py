@@ -1,11 +1,11 @@
-"""Numbers read from a byte buffer. Callers check the length first.
+"""Reading and copying raw bytes. Callers check the length first.
 
 Indexes are cast to unsigned: Numba then drops its test for negative ones, and LLVM merges the loads.
 """
 
 import numpy as np
 
-from features.jit import Bytes, helper
+from features.jit import Bytes, Records, helper
 
 
 @helper
@@ -52,3 +52,8 @@ def mix(digest: int, value: int) -> int:
     """One step of an unseeded digest, for telling contents apart; tables use their own seeded hash."""
     digest = (digest ^ value) * 0x2545F4914F6CDD1D
     return digest ^ (digest >> 29)
+
+
+def copied(records: Records) -> Records:
+    """NumPy copies structured arrays field by field, which is many times slower than bytes."""
+    return records.view(np.uint8).copy().view(records.dtype)

@@ -5,7 +5,7 @@ import numpy as np
 from features.jit import helper
 
 ICMP, TCP, UDP, ESP, ICMP6, SCTP = 1, 6, 17, 50, 58, 132
-FIN, SYN, RST, PSH, ACK, URG, ECE, CWR = 1, 2, 4, 8, 16, 32, 64, 128
+FIN, SYN, RST, PSH, ACK, URG = 1, 2, 4, 8, 16, 32
 ECHO_REQUEST, ECHO_REPLY, ECHO6_REQUEST, ECHO6_REPLY = 8, 0, 128, 129
 
 # Messages that answer one another, as the Community ID specification lists them.

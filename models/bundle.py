@@ -1,7 +1,6 @@
 """A model bundle: a ZIP archive of a JSON manifest and plain arrays. Loading one never runs code."""
 
 import hashlib
-import os
 import zipfile
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from features.columns.kdd import LONG_WINDOW
+from models.atomic import replacing
 from models.errors import ModelError
 from models.labels import Label
 from models.rules import Rule
@@ -101,23 +101,15 @@ def _members(bundle: Bundle) -> dict[str, bytes]:
 
 def save_bundle(bundle: Bundle, path: Path) -> None:
     """Write all of it or nothing. The same content gives the same bytes."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                for name, content in _members(bundle).items():
-                    # Stored, not deflated: inflating would be most of the time that loading takes.
-                    entry = zipfile.ZipInfo(name)
-                    entry.create_system, entry.external_attr = 3, 0o644 << 16
-                    archive.writestr(entry, content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+            for name, content in _members(bundle).items():
+                # Stored, not deflated: inflating would be most of the time that loading takes.
+                entry = zipfile.ZipInfo(name)
+                entry.create_system, entry.external_attr = 3, 0o644 << 16
+                archive.writestr(entry, content)
     except OSError as error:
         raise ModelError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
 
 
 def _unpack(archive: zipfile.ZipFile) -> Bundle:

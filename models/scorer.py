@@ -6,10 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from models.bundle import Bundle
-from models.stages.anrad import risk_category
 from models.stages.inputs import Selection, require_columns
-
-__all__ = ["Scorer", "Verdicts", "risk_category"]
 
 # Rows per pass, so that what one kernel writes is still in the cache for the next.
 _BLOCK = 1024
@@ -39,8 +36,6 @@ class Scorer:
         self._classifier, self._anrad = bundle.classifier, bundle.anrad
         self._classifier_rows = Selection(bundle.classifier.inputs if bundle.classifier else (), column_names)
         self._anrad_rows = Selection(bundle.anrad.inputs if bundle.anrad else (), column_names)
-
-    risk_category = staticmethod(risk_category)
 
     def score(self, matrix: np.ndarray) -> Verdicts:
         """An empty matrix loads every kernel that scoring and explaining need."""

@@ -10,6 +10,7 @@ from typing import Any
 from features import EXTRACTOR_VERSION
 from features.flow import flow_batch
 from models.bundle import DEFAULT_BUNDLE, Bundle, load_bundle, with_baseline
+from models.tiers import Tier
 from sensor.assembly import Assembler
 from sensor.capacity import Capacity
 from sensor.capture.frames import Source
@@ -63,6 +64,9 @@ class Pipeline:
     def counters(self) -> dict[str, Any]:
         evicted = {"evicted_subjects": self._extractor.evicted_subjects}
         return self.assembler.counters() | evicted | self.scoring.counters()
+
+    def peaks(self) -> list[tuple[str, Tier]]:
+        return self.scoring.hosts.peaks()
 
     def stats(self, more_counters: dict[str, Any]) -> Event:
         counters = self.counters() | more_counters

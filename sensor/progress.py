@@ -3,8 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from sensor.log import printable
+
+if TYPE_CHECKING:
+    from sensor.capture.frames import Source
 
 
 @contextmanager
@@ -28,3 +32,17 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     with Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(printable(description), total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+@contextmanager
+def reading_progress(description: str, source: "Source") -> Iterator[Callable[[], None]]:
+    """Yields a function that moves the bar to where the source has got."""
+    shown = 0
+
+    def catch_up() -> None:
+        nonlocal shown
+        before, shown = shown, source.bytes_read
+        advance(shown - before)
+
+    with progress(description, source.total_bytes) as advance:
+        yield catch_up

@@ -15,10 +15,11 @@ from sensor.events.envelope import Entry, Envelopes, Event
 from sensor.events.identity import identity_of
 from sensor.events.risk import Example
 from sensor.networks import Network, direction, inside_table
-from sensor.risk import evidence
 from sensor.risk.allow import allow_table, hits_by_entry
 from sensor.risk.casebook import Casebook
 from sensor.risk.cases import kind_table
+from sensor.risk.docket import ONGOING, OPENED, WIDENED
+from sensor.risk.evidence import Evidence, News
 from sensor.risk.hosts import Hosts
 from sensor.risk.incidents import Finding
 from sensor.risk.judge import DETECTORS, FOREST, RULE, Judge
@@ -56,7 +57,7 @@ class Scoring:
     ) -> None:
         risk = policy.settings.risk
         self.policy, self._envelopes = policy, envelopes
-        self.evidence = evidence.Evidence(
+        self.evidence = Evidence(
             capacity.flows, capacity.incidents, risk.quiet_seconds, risk.ongoing_seconds, policy.kinds,
             inside_table(home), policy.allowed, seed,
         )  # fmt: skip
@@ -105,13 +106,13 @@ class Scoring:
             reported = record
         return entries
 
-    def _tell(self, news: evidence.News, scored: Scored) -> Iterator[Event]:
-        if news.kind == evidence.OPENED:
+    def _tell(self, news: News, scored: Scored) -> Iterator[Event]:
+        if news.kind == OPENED:
             finding = self.casebook.enter(news.case)
             return self.casebook.announce(finding, news.time_us, self._example(finding, scored, news.row))
-        if news.kind == evidence.WIDENED:
+        if news.kind == WIDENED:
             return self.casebook.widen(news.case, news.time_us)
-        if news.kind == evidence.ONGOING:
+        if news.kind == ONGOING:
             return self.casebook.report(news.case, news.time_us)
         return self.casebook.close(news.case, news.time_us)
 

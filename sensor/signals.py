@@ -4,8 +4,19 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event
+from typing import Any
 
-_ENDING = (signal.SIGINT, signal.SIGTERM)
+ENDING = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def handling(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
+    before = [signal.signal(number, handler) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, old in zip(numbers, before, strict=True):
+            signal.signal(number, old)
 
 
 @contextmanager
@@ -15,12 +26,8 @@ def stop_on_signal() -> Iterator[Event]:
 
     def handle(_number: int, _frame: object) -> None:
         stop.set()
-        for number in _ENDING:
+        for number in ENDING:
             signal.signal(number, signal.SIG_DFL)
 
-    before = [signal.signal(number, handle) for number in _ENDING]
-    try:
+    with handling(handle, *ENDING):
         yield stop
-    finally:
-        for number, handler in zip(_ENDING, before, strict=True):
-            signal.signal(number, handler)

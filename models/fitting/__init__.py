@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from math import isfinite
 
-from models.bundle import AnyClassifier, Bundle, with_baseline
+from models.bundle import AnyClassifier, Bundle
 from models.fitting.anrad import fit_anrad
 from models.fitting.forest import fit_forest
 from models.ontology import ontology
 from models.rules import Rule
 from models.stages.anrad import Anrad
 
-__all__ = ["assemble", "fit_anrad", "fit_forest", "with_baseline"]
+__all__ = ["assemble", "fit_anrad", "fit_forest"]
 
 
 def assemble(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier
 
 from models.fitting.flatten import flatten_classifier
 from models.fitting.inputs import learn_inputs
@@ -39,7 +39,6 @@ def fit_forest(
     trees: int = 32,
     max_depth: int | None = 14,
     min_leaf: int = 1,
-    extra_trees: bool = False,
     seed: int = 0,
     max_features: float | str = "sqrt",
     jobs: int = 1,
@@ -52,7 +51,7 @@ def fit_forest(
     inputs, rows = learn_inputs(matrix, columns, use)
     names, codes = np.unique(np.asarray(types, str), return_inverse=True)
     labels, targets = number_labels([ontology().label(str(name)) for name in names], codes)
-    estimator = (ExtraTreesClassifier if extra_trees else RandomForestClassifier)(
+    estimator = RandomForestClassifier(
         trees,
         max_depth=max_depth,
         min_samples_leaf=min_leaf,

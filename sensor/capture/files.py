@@ -11,8 +11,9 @@ import numpy as np
 
 from sensor.capture.frames import FRAME, NO_TIME, FrameBatch
 from sensor.capture.pcap import LARGEST_RECORD, DamagedCapture, Format, format_of
-from sensor.capture.streams import READ_ERRORS, STANDARD_INPUT, open_capture
-from sensor.errors import UsageError
+from sensor.capture.streams import STANDARD_INPUT, open_capture
+from sensor.compression import READ_ERRORS
+from sensor.disk import files_under, refuse_overwriting
 from sensor.log import log
 from sensor.threads import ahead
 
@@ -52,9 +53,7 @@ class FileSource:
         self.total_bytes = None if None in sizes else sum(filter(None, sizes))
 
     def refuse_as_output(self, outputs: Sequence[str]) -> None:
-        for output in filter(os.path.isfile, outputs):
-            if any(Path(output).samefile(path) for path in filter(os.path.isfile, self.paths)):
-                raise UsageError(f"{output} is both an input and the output")
+        refuse_overwriting(self.paths, outputs)
 
     def start(self) -> None:
         pass
@@ -92,13 +91,10 @@ class FileSource:
     def _files_in(self, path: str) -> list[str]:
         if path == STANDARD_INPUT or not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir may raise)
             return [path]
-        files: list[str] = []
-        for folder, folders, names in os.walk(path, onerror=lambda e: self.fail(e.filename, _cause(e))):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            files += (str(Path(folder, name)) for name in names if not name.startswith("."))
+        files = files_under(path, lambda error: self.fail(error.filename, _cause(error)))
         if not files:
             self.fail(path, "no files in this folder")
-        return sorted(files)
+        return files
 
     def _first_time(self, path: str) -> float:
         """A pipe cannot be read twice, so it goes last. A bad file is reported when its turn comes."""

@@ -1,18 +1,18 @@
 """Which device holds each on-link address, and what it calls itself: from ARP, NDP, DHCP and its traffic."""
 
-from ipaddress import ip_address
 from typing import NamedTuple
 
 import numpy as np
 
 from features import keyed
-from features.addresses import IPV4_MAPPED, unpacked
+from features.addresses import IPV4_MAPPED, address_words
 from features.flow import SECOND
 from features.jit import Bytes, Integers, Record, Records, helper
 from features.keyed import NO_SLOT, KeyedTable
 from features.octets import copy_bytes, u8, u16, u32
 from features.protocols import ICMP6, UDP
 from sensor.log import printable
+from sensor.networks import is_inside
 
 MOST_ENTRIES = 16_384
 # Without DHCP's word, an address changes hands only once its holder has been silent this long.
@@ -94,8 +94,7 @@ def note_packet(
         # Any other sender is a router that passes the packet on.
         is_claim |= mac in (table.entries[slot]["mac"], table.entries[slot]["rival"])
     else:
-        for network in on_link:
-            is_claim |= high & network[2] == network[0] and low & network[3] == network[1]
+        is_claim |= is_inside(on_link, high, low)
     if is_claim:
         _claim(table, high, low, mac, now, False)
 
@@ -125,7 +124,7 @@ class Neighbours:
         return self.table.entries[slots[0]] if slots else None
 
     def device(self, address: str) -> Device | None:
-        holder = self._entry(*unpacked(ip_address(address).packed), _ADDRESS)
+        holder = self._entry(*address_words(address), _ADDRESS)
         if holder is None or not (mac := int(holder["mac"])):
             return None
         named = self._entry(0, mac, _DEVICE)

@@ -1,13 +1,12 @@
 """Live frames that must not count: a packet seen again on its way through, and our own events."""
 
 from collections.abc import Iterable
-from ipaddress import ip_address
 from random import getrandbits
 from typing import NamedTuple
 
 import numpy as np
 
-from features.addresses import unpacked
+from features.addresses import address_words
 from features.flow import SECOND
 from features.jit import Bytes, Integers, Record, Records, helper, kernel
 from features.octets import mix, u8
@@ -17,7 +16,7 @@ from sensor.capture.neighbours import Neighbours, NeighbourTable, note_arp, note
 from sensor.decode.headers import clear_transport, read_ip, read_transport, skip_extensions
 from sensor.decode.links import find_ip, first_layer
 from sensor.decode.packet import DECODED, FRAGMENT, NOT_IP, PACKET
-from sensor.networks import Network, network_words
+from sensor.networks import EVERYWHERE, Network, network_words
 
 # A routed packet can wait this long for ARP before it leaves.
 REPEAT_US = 3 * SECOND
@@ -137,11 +136,11 @@ class Sieve:
         self.set_on_link(())
 
     def set_on_link(self, networks: Iterable[Network]) -> None:
-        self._on_link = np.array([*map(network_words, networks)], np.int64).reshape(-1, 4)
+        self._on_link = np.array([*map(network_words, networks)], np.int64).reshape(-1, len(EVERYWHERE))
 
     def ignore(self, ours: str, collector: str, protocol: int, port: int) -> None:
         """Called by a sink's thread before it sends anything that way."""
-        words = [word for text in (ours, collector) for word in unpacked(ip_address(text).packed)]
+        words = [word for text in (ours, collector) for word in address_words(text)]
         self._routes[(*words, protocol, port)] = None
         self._collectors = np.array(list(self._routes)[-_MOST_COLLECTORS:], np.int64)
 

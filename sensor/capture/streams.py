@@ -1,33 +1,19 @@
 """Open a capture as a stream of bytes: a file or a pipe, compressed or not."""
 
-import bz2
-import gzip
 import io
-import lzma
 import os
 import select
 import stat
 import sys
 import time
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from threading import Event
 from typing import Any
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from sensor.compression import READ_ERRORS, decompressor_for
 
 STANDARD_INPUT = "-"
-READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError)
-_DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,  # isal is faster, but loses its last read when a file is cut short
-    b"\xfd7zX": lzma.open,
-    b"\x28\xb5\x2f\xfd": zstd.open,
-    b"BZh": bz2.open,
-}
 _POLL_S, _FILLING_S, _SILENCE_S = 0.2, 0.02, 0.002
 _PIPE_BYTES = 1 << 20
 
@@ -99,9 +85,7 @@ def open_capture(path: str, stop: Event) -> Iterator[Filler]:
     with ExitStack() as stack:
         is_piped = path == STANDARD_INPUT
         raw = RawInput(stack.enter_context(io.FileIO(0 if is_piped else path, closefd=not is_piped)), stop)
-        magic = raw.peek_magic()
-        for signature, decompressor in _DECOMPRESSORS.items():
-            if magic.startswith(signature):
-                yield Filler(raw, stack.enter_context(decompressor(io.BufferedReader(raw))).readinto1)
-                return
-        yield Filler(raw, raw.readinto)
+        if decompressor := decompressor_for(raw.peek_magic()):
+            yield Filler(raw, stack.enter_context(decompressor(io.BufferedReader(raw))).readinto1)
+        else:
+            yield Filler(raw, raw.readinto)

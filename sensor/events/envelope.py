@@ -53,6 +53,10 @@ def timestamp(stamp_us: int) -> str:
     return f"{_second_text(stamp_us // SECOND)}.{stamp_us % SECOND:06}Z"
 
 
+def clock_text(stamp_us: int) -> str:
+    return timestamp(stamp_us)[:19].replace("T", " ")
+
+
 class Envelopes:
     """Ids derive from the sensor's name and the events so far, so a replay always gives the same ones."""
 

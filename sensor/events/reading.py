@@ -11,7 +11,8 @@ from typing import Any
 
 import msgspec
 
-from sensor.capture.streams import READ_ERRORS, STANDARD_INPUT, open_capture
+from sensor.capture.streams import STANDARD_INPUT, open_capture
+from sensor.compression import READ_ERRORS
 from sensor.errors import SensorError
 from sensor.events.envelope import Event
 from sensor.events.shape import typed
@@ -102,19 +103,16 @@ class EventFiles:
         is_known = all(Path(file).is_file() for file in self.files)
         return sum(Path(file).stat().st_size for file in self.files) if is_known else None
 
-    def events(
-        self, with_flows: bool = False, advance: Callable[[float], None] = lambda _amount: None
-    ) -> Iterator[Event]:
-        """In the files' order, and each once, except flows. All pass `shape.typed`."""
+    def events(self, advance: Callable[[float], None] = lambda _amount: None) -> Iterator[Event]:
+        """In the files' order, and each once, without flows. All pass `shape.typed`."""
         seen: set[int] = set()
         for file in self.files:
             self.current = file
             try:
-                for event in self._events_of_file(with_flows, advance):
+                for event in self._events_of_file(advance):
                     if event["event"]["action"] == "flow":
-                        if with_flows:
-                            yield event
-                    elif (key := hash((event["observer"]["name"], event["event"]["id"]))) not in seen:
+                        continue
+                    if (key := hash((event["observer"]["name"], event["event"]["id"]))) not in seen:
                         seen.add(key)
                         yield event
             except EOFError:
@@ -122,7 +120,7 @@ class EventFiles:
             except READ_ERRORS as error:
                 self.failures.append(f"{self.current}: {getattr(error, 'strerror', None) or error}")
 
-    def _events_of_file(self, with_flows: bool, advance: Callable[[float], None]) -> Iterator[Event]:
+    def _events_of_file(self, advance: Callable[[float], None]) -> Iterator[Event]:
         damaged, foreign, has_events, shown = _Skipped(), _Skipped(), False, 0
         with open_capture(self.current, Flag()) as filler:
             for number, line in enumerate(_lines(filler.fill), 1):
@@ -130,7 +128,7 @@ class EventFiles:
                     advance(filler.raw.bytes_read - shown)
                     shown = filler.raw.bytes_read
                 # Flows can outnumber the rest by thousands, and are not even parsed.
-                if not with_flows and line.find(_FLOW) >= 0 and line[-1] == 10:
+                if line.find(_FLOW) >= 0 and line[-1] == 10:
                     has_events = True
                 elif isinstance(event := _event_in(line), dict):
                     has_events = True

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from features.protocols import has_ports
 from models.labels import Label
-from models.scorer import risk_category
+from models.stages.anrad import risk_category
 from sensor.events.envelope import Envelopes, Event, timestamp
 from sensor.events.identity import Identity, network_fields
 from sensor.risk.hosts import NETWORK, Change
 from sensor.risk.incidents import Finding, Incident
-from sensor.risk.reasons import counted
+from sensor.risk.reasons import counted, hosts_text
 
 # By tier; Elastic's customary steps.
 _SEVERITIES = (0, 10, 21, 47, 73, 99)
@@ -104,7 +104,7 @@ def progress_event(
     """`ongoing`, or with the reason for its end `resolved`."""
     assert incident.lead
     lead, totals = incident.lead, incident.totals
-    between = " against ".join(", ".join(hosts) or "many hosts" for hosts in (lead.attackers, lead.victims))
+    between = " against ".join(map(hosts_text, (lead.attackers, lead.victims)))
     seconds = (incident.last_us - incident.first_us) / 1e6
     amount = f"{counted(totals.flows, 'flow')}, {counted(totals.packets, 'packet')} in {seconds:,.0f} s"
     message = f"{lead.label.name} by {between}: {amount}"

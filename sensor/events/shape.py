@@ -15,7 +15,7 @@ Time = Annotated[datetime.datetime, Meta(tz=True)]
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Address = Annotated[str, Meta(pattern=r"^[0-9A-Fa-f:.]+\Z")]
-_ABOUT_INCIDENTS = ("alert", "ongoing", "resolved")
+ABOUT_INCIDENTS = ("alert", "ongoing", "resolved")
 _checked_address = lru_cache(maxsize=4096)(ip_address)
 
 
@@ -129,7 +129,7 @@ class TypedEvent(_Part, frozen=True, kw_only=True):
     network: Network = Network()
 
     def __post_init__(self) -> None:
-        if self.event.action in _ABOUT_INCIDENTS and not self.sensor.incident.id:
+        if self.event.action in ABOUT_INCIDENTS and not self.sensor.incident.id:
             raise ValueError("it names no incident")
 
     def parties(self) -> tuple[tuple[str, ...], tuple[str, ...]]:

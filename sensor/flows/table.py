@@ -27,6 +27,7 @@ from features.flow import (
 from features.jit import Bytes, Record, Records, helper, kernel, prefetch
 from features.keyed import NO_SLOT, KeyedTable
 from features.meter import count_packet
+from features.octets import copied
 from features.payload.datagrams import scan_datagram
 from features.payload.segments import (
     SECOND_LOOKS,
@@ -301,9 +302,4 @@ class FlowTable:
         """The records so far, as a copy that the caller owns."""
         flows, sides = self._output.head(self._counts["records"])
         self._counts["records"] = 0
-        return FlowBatch(_copy(flows), _copy(sides))
-
-
-def _copy(records: Records) -> Records:
-    """NumPy copies structured arrays field by field, which is many times slower than bytes."""
-    return records.view(np.uint8).copy().view(records.dtype)
+        return FlowBatch(copied(flows), copied(sides))

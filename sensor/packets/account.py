@@ -2,17 +2,13 @@
 
 from collections.abc import Iterator
 
-from sensor.events.envelope import timestamp
+from sensor.events.envelope import clock_text
 from sensor.events.shape import TypedEvent
 from sensor.packets.facts import Facts
 from sensor.packets.search import Span
-from sensor.risk.reasons import counted
+from sensor.risk.reasons import counted, listed
 
 _FACTS_SHOWN, _NUMBERS_SHOWN = 8, 10
-
-
-def clock_text(stamp_us: int) -> str:
-    return timestamp(stamp_us)[:19].replace("T", " ")
 
 
 def span_text(span: Span) -> str:
@@ -30,8 +26,7 @@ def packets_line(span: Span) -> str:
 
 
 def _numbers_text(numbers: set[int]) -> str:
-    more = f" and {len(numbers) - _NUMBERS_SHOWN:,} more" if len(numbers) > _NUMBERS_SHOWN else ""
-    return "s" * (len(numbers) > 1) + " " + ", ".join(map(str, sorted(numbers)[:_NUMBERS_SHOWN])) + more
+    return "s" * (len(numbers) > 1) + " " + listed(sorted(numbers), _NUMBERS_SHOWN)
 
 
 def fact_lines(facts: Facts) -> Iterator[str]:

@@ -6,7 +6,9 @@ from pathlib import Path
 from threading import Event
 
 from sensor.capture.files import FileSource
+from sensor.disk import refuse_overwriting
 from sensor.errors import SensorError, UsageError
+from sensor.events.envelope import clock_text
 from sensor.events.reading import EventFiles
 from sensor.log import log, printable
 from sensor.packets import account
@@ -52,7 +54,7 @@ def _why_none(found: Found, selection: Selection, is_evidence: bool) -> str:
     )
     return (
         f"none of the incident's packets are in the capture, which holds {held}; "
-        f"they were looked for from {account.clock_text(selection.first_us or 0)} on"
+        f"they were looked for from {clock_text(selection.first_us or 0)} on"
     )
 
 
@@ -82,11 +84,7 @@ def inspect(prefix: str, events: Sequence[str], captures: Sequence[str] | None, 
         with ExitStack() as cleanup:
             writer = None
             if output:
-                source.refuse_as_output([str(output)])
-                if output.is_file() and any(
-                    Path(file).is_file() and output.samefile(file) for file in files.files
-                ):
-                    raise UsageError(f"{output} is both an input and the output")
+                refuse_overwriting([*source.paths, *files.files], [str(output)])
                 writer = cleanup.enter_context(closing(PcapWriter(output)))
             found = search(
                 source, selection, tuple(filter(None, map(example_traffic, subject.alerts))), writer

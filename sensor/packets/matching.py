@@ -1,11 +1,10 @@
 """Find the frames that selections ask for, with the decoder's own walk through links and tunnels."""
 
 from collections.abc import Sequence
-from ipaddress import ip_address
 
 import numpy as np
 
-from features.addresses import unpacked
+from features.addresses import address_words
 from features.jit import Bytes, Integers, Record, Records, helper, kernel
 from features.octets import mix
 from sensor.capture.frames import NO_TIME, FrameBatch
@@ -92,7 +91,7 @@ def _match(
 
 
 def _row(bit: int, selection: Selection, traffic: Traffic) -> tuple[int, ...]:
-    one, other = (unpacked(ip_address(host).packed) for host in (traffic.hosts[0], traffic.hosts[-1]))
+    one, other = (address_words(host) for host in (traffic.hosts[0], traffic.hosts[-1]))
     return (
         bit,
         0 if selection.first_us is None else selection.first_us,

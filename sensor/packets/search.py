@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from features.octets import copied
 from sensor.capture.files import FileSource
 from sensor.capture.frames import NO_TIME, FrameBatch
 from sensor.decode.rare_links import unwrap_rare_links
 from sensor.packets.matching import Matcher
 from sensor.packets.saving import PcapWriter, file_header, records_of
 from sensor.packets.selection import Selection, Traffic
-from sensor.progress import progress
+from sensor.progress import reading_progress
 
 # PyShark takes milliseconds for a packet. So many of the first are kept, and so many of the example flows.
 FIRST_PACKETS, EXAMPLE_PACKETS = 200, 100
@@ -38,20 +39,17 @@ class Found:
     read: Span = field(default_factory=Span)
     chosen: Span = field(default_factory=Span)
     sample: bytearray = field(default_factory=lambda: bytearray(file_header()))  # a pcap file
-    sampled: int = 0
 
 
 def search(
     source: FileSource, selection: Selection, examples: tuple[Traffic, ...], writer: PcapWriter | None
 ) -> Found:
     matcher, found = Matcher([selection, Selection(examples)]), Found()
-    shown, examples_left = 0, EXAMPLE_PACKETS
-    with progress("searching", source.total_bytes) as advance:
+    examples_left = EXAMPLE_PACKETS
+    with reading_progress("searching", source) as catch_up:
         for batch in source.batches():
-            advance(source.bytes_read - shown)
-            shown = source.bytes_read
-            # As bytes, since NumPy copies records field by field.
-            as_read = batch.frames.view(np.uint8).copy().view(batch.frames.dtype)
+            catch_up()
+            as_read = copied(batch.frames)
             unwrap_rare_links(batch)
             found.read.add(batch.frames)
             bits = matcher.match(batch)
@@ -62,7 +60,6 @@ def search(
             examples_left -= len(of_examples)
             if len(sampled := np.r_[chosen[:room], of_examples]):
                 found.sample += records_of(FrameBatch(batch.data, batch.frames[sampled]))
-                found.sampled += len(sampled)
             found.chosen.add(frames := as_read.take(chosen))
             if writer:
                 writer.write(FrameBatch(batch.data, frames))

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 from models.errors import ModelError
+from sensor.compression import zstd
 from sensor.errors import SensorError
 from sensor.log import Message, held_back, log
-from sensor.tables.compression import zstd
 
 # It is given a flag that asks it to end early.
 Task = Callable[[Event], Iterable[Any]]

@@ -54,7 +54,7 @@ class _OneCapture:
             last = events.pop() if events and _is("stats", events[-1]) else None
             yield events
             if last:
-                yield _Ended(pipeline.stamp_us, last["sensor"], pipeline.scoring.hosts.peaks())
+                yield _Ended(pipeline.stamp_us, last["sensor"], pipeline.peaks())
 
 
 def _add(totals: dict[str, Any], counts: dict[str, Any]) -> None:

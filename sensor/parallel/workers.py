@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,25 +17,16 @@ from joblib import Parallel, cpu_count, delayed
 
 from sensor.errors import SensorError, WorkersLost
 from sensor.parallel.parcels import Depot, Receipt, Task, perform
+from sensor.signals import ENDING, handling
 
 Result = TypeVar("Result")
 # joblib runs ahead however slowly its results are taken. Rounds of this many tasks bound what waits.
 _TASKS_PER_WORKER = 16
 
 
-@contextmanager
-def _handling(handler: Any, *numbers: signal.Signals) -> Iterator[None]:
-    before = [signal.signal(number, handler) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, old in zip(numbers, before, strict=True):
-            signal.signal(number, old)
-
-
 def _interruptible() -> AbstractContextManager[None]:
     """For a wait, in which no flag would be looked at."""
-    return _handling(signal.default_int_handler, signal.SIGINT, signal.SIGTERM)
+    return handling(signal.default_int_handler, *ENDING)
 
 
 def _end_with(parent: int) -> None:
@@ -110,7 +101,7 @@ class Workers:
             min(self.size, total), "loky", max_nbytes=None, initializer=_end_with, initargs=(os.getpid(),)
         )
         # A terminal sends Ctrl-C to every process, and each would print a traceback. New ones inherit this.
-        with _handling(signal.SIG_IGN, signal.SIGINT):
+        with handling(signal.SIG_IGN, signal.SIGINT):
             return here(delayed(perform)(task, self._depot.store) for task in tasks)
 
     def _round(self, tasks: Sequence[Task], total: int, stop: Event) -> Iterator[Any]:

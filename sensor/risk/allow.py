@@ -14,14 +14,14 @@ from features.flow import RESPONDER, SECOND
 from features.jit import Record, Records, helper
 from models.labels import Label
 from sensor.errors import UsageError
-from sensor.networks import EVERYWHERE, is_within, network_words
+from sensor.networks import EVERYWHERE, Words, is_within, network_words
 from sensor.risk.incidents import Finding
 from sensor.settings import Allow
 from sensor.timers import NEVER
 
 _ANY = -1
 ENTRY = np.dtype(
-    [("attacker", "i8", 4), ("victim", "i8", 4)]
+    [("attacker", "i8", len(EVERYWHERE)), ("victim", "i8", len(EVERYWHERE))]
     + [(name, "i8") for name in ("number", "port", "label", "expires_us", "hits")]
 )
 
@@ -41,13 +41,16 @@ def _expiry_us(entry: Allow) -> int:
     return (calendar.timegm(entry.expires.timetuple()) + 86_400) * SECOND if entry.expires else NEVER
 
 
+@lru_cache(maxsize=1 << 15)
+def _words(network: str | None) -> Words:
+    """Parsing costs far more than matching."""
+    return network_words(ip_network(network, strict=False)) if network else EVERYWHERE
+
+
 def allow_table(entries: Sequence[Allow], labels: Sequence[Label]) -> Records:
     rows = []
     for number, entry in enumerate(entries):
-        attacker, victim = (
-            network_words(ip_network(text, strict=False)) if text else EVERYWHERE
-            for text in (entry.attacker, entry.victim)
-        )
+        attacker, victim = _words(entry.attacker), _words(entry.victim)
         port = _ANY if entry.port is None else entry.port
         expires = _expiry_us(entry)
         rows += [
@@ -72,22 +75,10 @@ class Activity(NamedTuple):
     victims: Sequence[str]
 
 
-@lru_cache(maxsize=1 << 15)
-def _addresses(text: str) -> tuple[int, int, int]:
-    """The IP version, and the first and last address. Parsing costs far more than matching."""
-    network = ip_network(text, strict=False)
-    return network.version, int(network.network_address), int(network.broadcast_address)
-
-
 def _lie_within(network: str | None, hosts: Sequence[str]) -> bool:
     if not network:
         return True
-    version, first, last = _addresses(network)
-    for host in hosts:
-        own_version, address, _ = _addresses(host)
-        if own_version != version or not first <= address <= last:
-            return False
-    return bool(hosts)
+    return bool(hosts) and all(is_within(_words(network), *_words(host)[:2]) for host in hosts)
 
 
 def allows(entry: Allow, activity: Activity, stamp_us: int) -> bool:
@@ -109,12 +100,13 @@ def covers(entry: Allow, finding: Finding, stamp_us: int) -> bool:
 
 @helper
 def is_allowed(entries: Records, flow: Record, sides: Records, attacker: int, label: int) -> bool:
+    victim = sides[1 - attacker]
     for entry in entries:
         if (
             entry["label"] in (_ANY, label)
             and (entry["port"] == _ANY or entry["port"] == sides[RESPONDER]["port"])
-            and is_within(entry["attacker"], sides[attacker])
-            and is_within(entry["victim"], sides[1 - attacker])
+            and is_within(entry["attacker"], sides[attacker]["address_high"], sides[attacker]["address_low"])
+            and is_within(entry["victim"], victim["address_high"], victim["address_low"])
             and flow["time_us"] + flow["skew_us"] < entry["expires_us"]
         ):
             entry["hits"] += 1

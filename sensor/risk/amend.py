@@ -1,9 +1,8 @@
 """Ending incidents on someone's word: a host has been cleaned, or the allow-list has grown."""
 
 from collections.abc import Iterator, Sequence
-from ipaddress import ip_address
 
-from features.addresses import unpacked
+from features.addresses import address_words
 from sensor.events.envelope import Event
 from sensor.risk.allow import covers
 from sensor.risk.casebook import Casebook
@@ -25,7 +24,7 @@ def clear_host(
     evidence: Evidence, casebook: Casebook, hosts: Hosts, host: str, now_us: int
 ) -> Iterator[Event]:
     """Cleaning one victim of a scan says nothing of the scanner, so such a finding goes on without it."""
-    words = unpacked(ip_address(host).packed)
+    words = address_words(host)
     evidence.dismiss_undecided(words)
     for finding in casebook.findings:
         case = finding.case

@@ -8,34 +8,32 @@ import numpy as np
 from features import keyed
 from features.flow import RESPONDER, SECOND, STILL_OPEN, FlowBatch, source_side
 from features.jit import Integers, Record, Records, helper, kernel
-from features.keyed import NO_SLOT, KeyedTable
+from features.keyed import NO_SLOT
 from features.shape import went_ahead
 from sensor.networks import is_inside
 from sensor.risk.allow import is_allowed
-from sensor.risk.cases import BY_ATTACKER, CASE, STRANGER_PROBES, add_evidence, case_key, member_place
+from sensor.risk.cases import BY_ATTACKER, STRANGER_PROBES, add_evidence, case_key, member_place
+from sensor.risk.docket import (
+    NO_NEWS,
+    OPENED,
+    WIDENED,
+    Docket,
+    begin_case,
+    drop_case,
+    eviction_choice,
+    keep_undecided,
+    new_docket,
+    open_case,
+    reopen_case,
+    review_case,
+)
 from sensor.risk.judge import NO_LABEL, RULE
-from sensor.timers import Timers, move_timer, next_due, next_slot, start_timer, stop_timer, timers
-
-NO_NEWS, OPENED, WIDENED, ONGOING, CLOSED = range(5)
-_UNDECIDED = 0  # the chain of cases that have not alerted, least recent first
-_UNDECIDED_US = 2 * 3600 * SECOND
-# A slow attack stays one incident: the silence that ends it grows with its own pauses.
-_PAUSES_OF_QUIET, _LONGEST_QUIET_US = 4, 6 * 3600 * SECOND
+from sensor.timers import next_due, next_slot
 
 # What is kept of each open flow.
 _FLOW = np.dtype([("serial", "i8"), ("case", "i4"), ("tier", "i4"), ("srs", "f4")], align=True)
 # A record's standing, which is its flow's last if it was not scored.
 STANDING = np.dtype([("tier", "i4"), ("srs", "f4")])
-_STATE = np.dtype(
-    [(name, "i8") for name in ("record", "row", "serial", "quiet_us", "ongoing_us", "strays", "evicted")]
-)
-
-
-class _Docket(NamedTuple):
-    keys: KeyedTable
-    pending: Timers
-    cases: Records  # one more than there are slots; the last stays blank
-    state: Records
 
 
 class News(NamedTuple):
@@ -47,57 +45,12 @@ class News(NamedTuple):
 
 
 @helper
-def _due(case: Record, state: Record) -> tuple[int, int]:
-    """When the case ends if nothing more happens, and when it is next to be looked at."""
-    if not case["is_open"]:
-        return case["last_us"] + _UNDECIDED_US, case["last_us"] + _UNDECIDED_US
-    quiet = max(state["quiet_us"], min(_PAUSES_OF_QUIET * case["longest_gap_us"], _LONGEST_QUIET_US))
-    end = case["last_us"] + quiet
-    return end, min(end, case["reported_us"] + state["ongoing_us"])
-
-
-@helper
-def _drop(docket: _Docket, slot: int) -> int:
-    stop_timer(docket.pending, slot)
-    keyed.remove(docket.keys, slot)
-    docket.cases[slot]["serial"] *= -1  # its flows no longer match
-    return CLOSED if docket.cases[slot]["is_open"] else NO_NEWS
-
-
-@helper
-def _review(docket: _Docket, slot: int, now: int) -> int:
-    case, state = docket.cases[slot], docket.state[0]
-    if _due(case, state)[0] <= now:
-        if not (case["is_open"] and case["open_flows"]):
-            return _drop(docket, slot)
-        case["last_us"] = now
-    is_report_due = case["is_open"] and case["reported_us"] + state["ongoing_us"] <= now
-    if is_report_due:
-        case["reported_us"] = now
-    move_timer(docket.pending, slot, _due(case, state)[1])
-    return ONGOING if is_report_due else NO_NEWS
-
-
-@helper
-def _begin(docket: _Docket, key: keyed.Key, flow: Record, attacker: Record, victim: Record) -> int:
-    slot, state = keyed.insert(docket.keys, key), docket.state[0]
-    docket.cases[slot] = docket.cases[-1]
-    state["serial"] += 1
-    case = docket.cases[slot]
-    case["serial"], case["first_us"], case["last_us"] = state["serial"], flow["start_us"], flow["time_us"]
-    case["attacker"][0], case["attacker"][1] = attacker["address_high"], attacker["address_low"]
-    case["victim"][0], case["victim"][1] = victim["address_high"], victim["address_low"]
-    start_timer(docket.pending, slot, flow["time_us"] + _UNDECIDED_US, state["serial"])
-    return slot
-
-
-@helper
 def _attacker_side(kind: Record, sides: Records) -> int:
     return RESPONDER if kind["responder_attacks"] else source_side(sides)
 
 
 @helper
-def _apply_rule(docket: _Docket, kinds: Records, judgement: Record, sides: Records) -> None:
+def _apply_rule(docket: Docket, kinds: Records, judgement: Record, sides: Records) -> None:
     kind = kinds[judgement["rule"]]
     if kind["follows"]:
         attacker = _attacker_side(kind, sides)
@@ -111,7 +64,7 @@ def _apply_rule(docket: _Docket, kinds: Records, judgement: Record, sides: Recor
 
 
 @helper
-def _is_corroborated(docket: _Docket, kind: Record, sides: Records) -> bool:
+def _is_corroborated(docket: Docket, kind: Record, sides: Records) -> bool:
     attacker = _attacker_side(kind, sides)
     slot = keyed.find(
         docket.keys, case_key(kind["tier"], kind["keyed_by"], 0, sides[attacker], sides[1 - attacker])
@@ -120,7 +73,7 @@ def _is_corroborated(docket: _Docket, kind: Record, sides: Records) -> bool:
 
 
 @helper
-def _raised(docket: _Docket, kinds: Records, label: int, sides: Records) -> int:
+def _raised(docket: Docket, kinds: Records, label: int, sides: Records) -> int:
     higher = kinds[label]["raised_to"]
     if higher and (
         _is_corroborated(docket, kinds[label], sides) or _is_corroborated(docket, kinds[higher], sides)
@@ -149,18 +102,16 @@ def _link(cases: Records, kept: Record, flow: Record, sides: Records, slot: int)
 
 
 @helper
-def _accuse(docket: _Docket, slot: int, kind: Record, label: int, flow: Record, sides: Records) -> int:
+def _accuse(docket: Docket, slot: int, kind: Record, label: int, flow: Record, sides: Records) -> int:
     case, attacker = docket.cases[slot], _attacker_side(kind, sides)
     is_wider = add_evidence(case, kind, flow, sides[attacker], sides[1 - attacker])
     if case["is_open"]:
         return WIDENED if is_wider else NO_NEWS
     # Half a record's grace, since evidence starts to fade at once.
     if case["evidence"] < max(case["needed"], kind["least"]) - 0.5:
-        keyed.append_to_chain(docket.keys, slot, _UNDECIDED)
+        keep_undecided(docket, slot)
         return NO_NEWS
-    case["is_open"], case["label"], case["reported_us"] = 1, label, flow["time_us"]
-    keyed.unchain(docket.keys, slot)
-    move_timer(docket.pending, slot, _due(case, docket.state[0])[1])
+    open_case(docket, slot, label, flow["time_us"])
     return OPENED
 
 
@@ -170,7 +121,7 @@ def _gather(
     described: Integers,
     judgements: Records,
     until_us: int,
-    docket: _Docket,
+    docket: Docket,
     kinds: Records,
     inside: Integers,
     allowed: Records,
@@ -184,14 +135,12 @@ def _gather(
         now = until_us if is_over else batch.flows[state["record"]]["time_us"]
         if next_due(docket.pending) <= now:
             slot, now = next_slot(docket.pending), next_due(docket.pending)
-            news = _review(docket, slot, now)
+            news = review_case(docket, slot, now)
         elif is_over:
             return NO_NEWS, NO_SLOT, now
         elif keyed.is_full(docket.keys):
-            # Undecided cases keep a share of the room, or no new attack could ever gather its evidence.
-            is_crowded = 4 * keyed.chain_length(docket.keys, _UNDECIDED) > len(docket.cases)
-            slot = keyed.oldest_in_chain(docket.keys, _UNDECIDED) if is_crowded else next_slot(docket.pending)
-            news = _drop(docket, slot)
+            slot = eviction_choice(docket)
+            news = drop_case(docket, slot)
             state["evicted"] += 1
         else:
             flow, sides = batch.flows[state["record"]], batch.sides[state["record"]]
@@ -205,7 +154,8 @@ def _gather(
                     _apply_rule(docket, kinds, judgement, sides)
                 kept["tier"], kept["srs"], label = judgement["tier"], judgement["srs"], judgement["label"]
             is_stray = not flow["records"] and not went_ahead(flow, sides)
-            is_stray = is_stray and not is_inside(inside, sides[source_side(sides)])
+            source = sides[source_side(sides)]
+            is_stray = is_stray and not is_inside(inside, source["address_high"], source["address_low"])
             if label != NO_LABEL:
                 label = _raised(docket, kinds, label, sides)
                 kind = kinds[label]
@@ -218,7 +168,7 @@ def _gather(
                     )
                     slot = keyed.find(docket.keys, key)
                     if slot == NO_SLOT:
-                        slot = _begin(docket, key, flow, sides[side], sides[1 - side])
+                        slot = begin_case(docket, key, flow, sides[side], sides[1 - side])
                         is_background = kind["is_probe"] and is_stray
                         docket.cases[slot]["needed"] = STRANGER_PROBES if is_background else 0
                     news = _accuse(docket, slot, kind, label, flow, sides)
@@ -237,11 +187,8 @@ class Evidence:
         self, flows: int, cases: int, quiet_s: int, ongoing_s: int, kinds: Records, inside: Integers,
         allowed: Records, seed: int | None,
     ) -> None:  # fmt: skip
-        state = np.zeros(1, _STATE)
-        self._docket = _Docket(
-            keyed.keyed_table(cases, seed), timers(cases), np.zeros(cases + 1, CASE), state
-        )
-        self._state = state[0]
+        self._docket = new_docket(cases, seed)
+        self._state = self._docket.state[0]
         self.set_times(quiet_s, ongoing_s)
         self.kinds, self.inside, self.allowed = kinds, inside, allowed
         self._open_flows = np.zeros(flows, _FLOW)
@@ -252,27 +199,17 @@ class Evidence:
 
     def dismiss(self, case: Record) -> None:
         """End a case now, without news."""
-        _drop(self._docket, int(np.flatnonzero(self._docket.cases["serial"] == case["serial"])[0]))
+        drop_case(self._docket, int(np.flatnonzero(self._docket.cases["serial"] == case["serial"])[0]))
 
     def dismiss_undecided(self, host: tuple[int, int]) -> None:
         cases = self._docket.cases
         is_party = (cases["attacker"] == host).all(1) | (cases["victim"] == host).all(1)
         for slot in np.flatnonzero(is_party & (cases["serial"] > 0) & (cases["is_open"] == 0)).tolist():
-            _drop(self._docket, slot)
+            drop_case(self._docket, slot)
 
     def reopen(self, key: keyed.Key, saved: Record) -> Record | None:
         """Enter an open case from an earlier process. Returns the table's own, or None if it has no room."""
-        docket = self._docket
-        if keyed.is_full(docket.keys):
-            return None
-        with np.errstate(over="ignore"):  # the hash wraps round
-            slot = keyed.insert(docket.keys, key)
-        self._state["serial"] += 1
-        docket.cases[slot] = saved
-        case = docket.cases[slot]
-        case["serial"], case["open_flows"] = self._state["serial"], 0
-        start_timer(docket.pending, slot, _due(case, self._state)[1], case["serial"])
-        return case
+        return reopen_case(self._docket, key, saved)
 
     def counters(self) -> dict[str, int]:
         return {

@@ -43,8 +43,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _names(hosts: Sequence[str]) -> str:
-    return ", ".join(hosts) or "many hosts"
+def listed(items: Sequence[object], most: int) -> str:
+    return ", ".join(map(str, items[:most])) + f" and {len(items) - most:,} more" * (len(items) > most)
+
+
+def hosts_text(hosts: Sequence[str], most: int | None = None) -> str:
+    return listed(hosts, most or len(hosts)) or "many hosts"
 
 
 def _lately(row: Mapping[str, float], column: str, things: str) -> str:
@@ -66,8 +70,8 @@ def reason_for(finding: Finding, row: Mapping[str, float], port: int, conduct: S
     return _SENTENCES.get(finding.label.name, _ANY_OTHER).format(
         **row,
         name=finding.label.name,
-        attacker=_names(finding.attackers),
-        victim=_names(finding.victims),
+        attacker=hosts_text(finding.attackers),
+        victim=hosts_text(finding.victims),
         port=port,
         flows=counted(case["flows"], "flow"),
         # A case leaves out a flood's first flows, which were no evidence yet.

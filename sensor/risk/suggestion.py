@@ -2,8 +2,7 @@
 
 import msgspec
 
-from sensor.events.envelope import Event
-from sensor.events.shape import TypedEvent, typed
+from sensor.events.shape import TypedEvent
 from sensor.log import printable
 
 # Scans, floods and anomalies range over ports, so the port of their example flow says nothing.
@@ -37,10 +36,6 @@ def _entry(alert: TypedEvent, attack_type: str) -> str:
 
 
 def entry_text(alert: TypedEvent) -> str:
+    """TOML to paste at the end of the settings file. It ends with a line break."""
     attack_type = alert.sensor.attack.type
     return "\n".join(_entry(alert, name) for name in (attack_type, *_ALSO_SEEN_AS.get(attack_type, ())))
-
-
-def suggested_entry(alert: Event) -> str:
-    """TOML to paste at the end of the settings file. It ends with a line break."""
-    return entry_text(typed(alert))

@@ -18,6 +18,7 @@ from sensor import __version__
 from sensor.capacity import capacity_for
 from sensor.capture.interfaces import require_present
 from sensor.capture.live import LiveSource, require_permission
+from sensor.delivery import deliver
 from sensor.errors import SensorError
 from sensor.events.envelope import Entry, Event
 from sensor.events.size import fitted
@@ -25,7 +26,6 @@ from sensor.events.status import start_event
 from sensor.log import log
 from sensor.networks import inside_table
 from sensor.pipeline import Pipeline, chosen_bundle, home_networks
-from sensor.running import deliver
 from sensor.scoring import Policy
 from sensor.service import control
 from sensor.service.learning import BASELINE, Learner

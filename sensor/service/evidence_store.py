@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from sensor.disk import append_whole
 from sensor.log import log
 from sensor.packets.saving import file_header
 
@@ -126,13 +127,11 @@ class EvidenceStore:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o640)
         with os.fdopen(descriptor, "wb", buffering=0) as file:
             size = os.fstat(file.fileno()).st_size
-            rest = memoryview(records if size else file_header() + records)
-            self._resize(path, size + len(rest))
+            content = records if size else file_header() + records
+            self._resize(path, size + len(content))
             try:
-                while rest:
-                    rest = rest[file.write(rest) :]
+                append_whole(file, content)  # half a record would make all that follows unreadable
             except OSError:
-                file.truncate(size)  # half a record would make all that follows unreadable
                 self._resize(path, size)
                 raise
         self._count("evidence_files", not size)

@@ -1,11 +1,9 @@
 """Learning the site's ANRAD baseline: the daemon keeps a sample of each period, and a child process fits."""
 
-import io
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
-from ipaddress import ip_address
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -13,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from features import EXTRACTOR_VERSION
-from features.addresses import unpacked
+from features.addresses import address_words
 from features.columns import NAMES
+from models.atomic import replacing
 from sensor.log import log
 from sensor.risk.incidents import Finding
 from sensor.risk.judge import NO_LABEL
 from sensor.scoring import Scored
-from sensor.service.state import write_atomically
 
 BASELINE, SAMPLES, SAMPLE_FORMAT = "baseline.bundle", "samples", 1
 # The limit on how fast the baseline moves: a period has this much say among a week's, however busy it was.
@@ -35,11 +33,11 @@ def sample_files(folder: Path) -> list[Path]:
 
 def store_sample(folder: Path, rows: np.ndarray) -> int:
     """Returns how many periods there have been, up to one more than are kept."""
-    files, content = sample_files(folder), io.BytesIO()
-    np.savez_compressed(content, format=SAMPLE_FORMAT, extractor=EXTRACTOR_VERSION, columns=NAMES, rows=rows)
+    files = sample_files(folder)
     (folder / SAMPLES).mkdir(exist_ok=True)
     number = int(files[-1].stem) + 1 if files else 0
-    write_atomically(folder / SAMPLES / f"{number:09}.npz", content.getvalue())
+    with replacing(folder / SAMPLES / f"{number:09}.npz") as file:
+        np.savez_compressed(file, format=SAMPLE_FORMAT, extractor=EXTRACTOR_VERSION, columns=NAMES, rows=rows)
     for old in files[: 1 - PERIODS_KEPT]:
         old.unlink()
     return len(files) + 1
@@ -67,7 +65,7 @@ class _Period:
             self.lots, self.ends = all_lots[order], np.concatenate([self.ends, ends])[order]
 
     def clean_rows(self, later_suspects: set[str]) -> np.ndarray:
-        barred = {unpacked(ip_address(host).packed) for host in self.suspects | later_suspects}
+        barred = {address_words(host) for host in self.suspects | later_suspects}
         is_clean = [barred.isdisjoint(map(tuple, ends)) for ends in self.ends.tolist()]
         return self.rows[np.array(is_clean, bool)][:ROWS_PER_PERIOD]
 

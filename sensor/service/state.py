@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from models.atomic import replacing
 from sensor.errors import SensorError
 from sensor.log import log
 from sensor.risk.saved import SavedHost, SavedIncident
@@ -29,18 +30,6 @@ class State(Struct, kw_only=True):
     hosts: dict[str, SavedHost]
     macs: dict[str, str]  # of the device that each host's tier is about
     allow_hits: list[tuple[Allow, int]]
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def set_aside(path: Path, cause: object) -> None:
@@ -76,7 +65,8 @@ class StateFolder:
 
     def save(self, state: State) -> bool:
         try:
-            write_atomically(self.file, msgspec.json.encode(state))
+            with replacing(self.file) as file:
+                file.write(msgspec.json.encode(state))
         except OSError as error:
             if not self._problem:
                 log().warning(f"cannot save {self.file}: {error.strerror}; the sensor keeps trying")

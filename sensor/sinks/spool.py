@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sensor.sinks.streams import append_whole
+from sensor.disk import append_whole
 
 SEGMENT_BYTES = 1 << 20
 _READ_BYTES = 1 << 16

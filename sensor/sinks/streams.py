@@ -4,8 +4,8 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
 
+from sensor.disk import append_whole, write_all
 from sensor.events.envelope import Entry, FlowLines, one_by_one
 from sensor.sinks.formats import as_json
 from sensor.sinks.routes import Route
@@ -19,23 +19,6 @@ def _lines(route: Route, events: Sequence[Entry]) -> bytes:
     return b"\n".join([*map(route.render, one_by_one(events)), b""])
 
 
-def _write_all(descriptor: int, content: bytes) -> None:
-    rest = memoryview(content)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
-
-
-def append_whole(file: BinaryIO, content: bytes) -> None:
-    """All of it or, as when the disk is full, nothing."""
-    size = os.fstat(file.fileno()).st_size
-    try:
-        _write_all(file.fileno(), content)
-    except OSError:
-        if os.fstat(file.fileno()).st_size > size:
-            file.truncate(size)
-        raise
-
-
 class StandardOutput:
     may_recover = False
 
@@ -45,7 +28,7 @@ class StandardOutput:
 
     def send(self, events: Sequence[Entry], route: Route) -> None:
         if self._is_direct:
-            _write_all(sys.stdout.fileno(), _lines(route, events))
+            write_all(sys.stdout.fileno(), _lines(route, events))
         else:  # as text, since a progress bar replaces the stream to keep these lines above itself
             sys.stdout.write(_lines(route, events).decode())
             sys.stdout.flush()

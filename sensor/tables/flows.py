@@ -12,7 +12,7 @@ from features.columns import SETS
 from sensor.capture.files import FileSource
 from sensor.feature_tables import FeatureTable
 from sensor.log import log
-from sensor.progress import progress
+from sensor.progress import reading_progress
 from sensor.rows import CaptureRows
 from sensor.settings import Settings
 from sensor.tables.writer import TableWriter
@@ -46,16 +46,15 @@ class FinishedFlows:
 def write_flows(pieces: Iterable[Piece], source: FileSource, writer: TableWriter) -> None:
     faults: Counter[str] = Counter()
     # Encoding a batch takes about as long as making the next, and releases the GIL.
-    with writer, ThreadPoolExecutor(1) as thread, progress("reading", source.total_bytes) as advance:
-        shown, written = 0, thread.submit(lambda: None)
+    with writer, ThreadPoolExecutor(1) as thread, reading_progress("reading", source) as catch_up:
+        written = thread.submit(lambda: None)
         for piece in pieces:
             if isinstance(piece, Counter):
                 faults += piece
             elif piece:
                 written.result()
                 written = thread.submit(writer.write, piece)
-            advance(source.bytes_read - shown)
-            shown = source.bytes_read
+            catch_up()
         written.result()
     evicted = faults.pop(_EVICTED, 0)
     for reason, count in faults.items():

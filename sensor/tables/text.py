@@ -14,8 +14,8 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from features.columns.kdd import KDD, PROTOCOLS
+from sensor.compression import READ_ERRORS, through_codec
 from sensor.errors import SensorError
-from sensor.tables.compression import READ_FAULTS, through_codec
 from sensor.tables.headers import column_name
 
 LONGEST_LINE = 32_768
@@ -60,7 +60,7 @@ class TextTable:
                         f"with lines of under {LONGEST_LINE:,} characters"
                     )
                 yield number, line
-        except READ_FAULTS as error:
+        except READ_ERRORS as error:
             raise SensorError(f"{self._path} cannot be read past line {number}: {error}") from error
 
     def _find_header(self) -> tuple[str, list[str]]:

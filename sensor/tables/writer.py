@@ -7,8 +7,8 @@ from typing import Self
 
 import pyarrow as pa
 
+from sensor.compression import COMPRESSED_ENDINGS, plain_ending, through_codec
 from sensor.errors import UsageError
-from sensor.tables.compression import COMPRESSED_ENDINGS, plain_ending, through_codec
 
 # Small batches are joined up to this many rows, since each Parquet row group has its own overhead.
 _ROW_GROUP = 32_768

@@ -13,7 +13,7 @@ from features.extractor import Rows
 from features.flow import ORIGINATOR, RESPONDER, SECOND, FlowBatch
 from features.jit import Floats, Records
 from models.ontology import NORMAL, ontology
-from sensor.networks import network_words
+from sensor.networks import is_within, network_words
 from sensor.toml_files import Section, check_networks, read_toml, validated
 
 LEFT_OUT = ""
@@ -50,8 +50,8 @@ def read_labels(path: Path) -> tuple[Attack, ...]:
 def _among(hosts: Records, networks: Sequence[str]) -> np.ndarray:
     found = np.full(len(hosts), not networks)
     for text in networks:
-        high, low, high_mask, low_mask = network_words(ip_network(text, strict=False))
-        found |= (hosts["address_high"] & high_mask == high) & (hosts["address_low"] & low_mask == low)
+        network = network_words(ip_network(text, strict=False))
+        found |= is_within(network, hosts["address_high"], hosts["address_low"])
     return found
 
 

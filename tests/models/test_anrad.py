@@ -4,7 +4,8 @@ from scipy.spatial.distance import cdist
 
 from models.errors import ModelError
 from models.fitting import assemble, fit_anrad
-from models.scorer import Scorer, risk_category
+from models.scorer import Scorer
+from models.stages.anrad import risk_category
 from models.stages.baseline import Baseline, Scale
 from tests.models.samples import CIC_NAMES, KDD_NAMES, made_table
 

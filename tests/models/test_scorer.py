@@ -72,7 +72,7 @@ def test_a_bundle_survives_a_change_of_vocabulary(monkeypatch):
 
 def test_row_weights_reach_the_forest():
     weights = np.tile([1.0, 9.0], 200)
-    stage = fit_forest(np.ones((400, 1)), ["land"], ["normal", "beacon"] * 200, weights, extra_trees=True)
+    stage = fit_forest(np.ones((400, 1)), ["land"], ["normal", "beacon"] * 200, weights)
     assert Scorer(assemble("x", classifier=stage), ["land"]).score(np.ones((1, 1))).probabilities[
         0
     ] == pytest.approx([0.1, 0.9])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from models.tiers import Tier
 from sensor.errors import SensorError
 from sensor.events.envelope import Event
-from sensor.events.shape import TypedEvent, typed
+from sensor.events.shape import ABOUT_INCIDENTS, TypedEvent, typed
 from sensor.reports.events.health import Readings
 
 MOST_INCIDENTS = 100_000  # a page of about 100 MB
@@ -84,7 +84,7 @@ class Watch:
             self.changes[own.subject].append(TierChange(time, Tier[own.tier], Tier[own.previous_tier]))
         elif action == "escalation":
             self.escalations[own.subject].append(Escalation(time, event.message))
-        elif action in ("alert", "ongoing", "resolved"):
+        elif action in ABOUT_INCIDENTS:
             self._add_to_incident(event, file)
         elif action in ("start", "reload"):
             self.models.add(f"{own.model} {own.version.get('model', '')}")

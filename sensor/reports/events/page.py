@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from markupsafe import Markup
 
-from sensor.events.envelope import timestamp
+from sensor.events.envelope import clock_text
 from sensor.log import printable
 from sensor.reports.events.content import page_content
 from sensor.reports.events.health import COUNTERS
@@ -28,7 +28,7 @@ _SOURCES_NAMED = 3
 
 def _moment(time: float | datetime.datetime) -> str:
     seconds = time.timestamp() if isinstance(time, datetime.datetime) else time
-    return timestamp(int(seconds * 1e6))[:19].replace("T", " ")
+    return clock_text(int(seconds * 1e6))
 
 
 def _source_names(sources: Sequence[str]) -> str:

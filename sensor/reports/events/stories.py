@@ -7,6 +7,7 @@ from typing import NamedTuple
 from models.tiers import Tier
 from sensor.events.shape import TypedEvent
 from sensor.reports.events.history import PastIncident
+from sensor.risk.reasons import hosts_text
 
 _STORIES, _STAGES, _HOSTS_NAMED = 3, 8, 3
 
@@ -27,9 +28,7 @@ def certainty(alert: TypedEvent) -> str:
 
 
 def _names(hosts: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(hosts))
-    more = f" and {len(distinct) - _HOSTS_NAMED:,} more" if len(distinct) > _HOSTS_NAMED else ""
-    return ", ".join(distinct[:_HOSTS_NAMED]) + more or "many hosts"
+    return hosts_text(list(dict.fromkeys(hosts)), _HOSTS_NAMED)
 
 
 def _story(incidents: Sequence[PastIncident]) -> Story:

@@ -9,7 +9,7 @@ from threading import Event
 import pytest
 
 from sensor.capture.files import FileSource
-from sensor.capture.streams import zstd
+from sensor.compression import zstd
 from tests.packets import (
     EPOCH,
     Connection,

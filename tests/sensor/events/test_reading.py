@@ -32,10 +32,10 @@ CLEAN = as_lines(EVENTS)
 FLOW = EVENTS[0] | {"event": {"action": "flow", "id": "f1"}}
 
 
-def read(folder, content, **options):
+def read(folder, content):
     (folder / "events").write_bytes(content)
     files = EventFiles([folder / "events"])
-    events = list(files.events(**options))
+    events = list(files.events())
     return events, *([text.partition(": ")[2] for text in texts] for texts in (files.notes, files.failures))
 
 
@@ -61,10 +61,6 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_log_reads_the_same_however_it_was_saved(tmp_path, form):
     assert read(tmp_path, SAVED[form]) == (EVENTS, [], [])
-
-
-def test_flows_are_given_on_request(tmp_path):
-    assert read(tmp_path, as_lines([FLOW, *EVENTS]), with_flows=True)[0] == [FLOW, *EVENTS]
 
 
 @pytest.mark.parametrize("last", [EVENTS[1], FLOW], ids=["alert", "flow"])

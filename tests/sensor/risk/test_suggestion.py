@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sensor.commands.demo import CAPTURE
 from sensor.events.shape import typed
 from sensor.reports.events.trial import Match, Trial
-from sensor.risk.suggestion import suggested_entry
+from sensor.risk.suggestion import entry_text
 from sensor.settings import load_settings
 from tests.lab import attacks
 from tests.lab.logs import Log
@@ -19,6 +19,10 @@ from tests.support import replay, with_action
 
 def alerts_of(capture, config=None):
     return with_action(replay(capture, config=config, settings={"memory_mb": 32}), "alert")
+
+
+def suggested_entry(alert):
+    return entry_text(typed(alert))
 
 
 def pasted(folder, text):
@@ -78,6 +82,12 @@ def test_no_type_can_add_a_key(name):
     alert["sensor"]["attack"]["type"] = f'{name}"\nport = 1'
     (entry,) = tomllib.loads(suggested_entry(alert))["allow"]
     assert entry.keys() == {"reason", "attacker", "victim", "type"}
+
+
+@pytest.mark.parametrize(("network", "is_silent"), [("::/0", False), ("0.0.0.0/0", True)])
+def test_all_of_ipv6_allows_no_ipv4_attacker(tmp_path, network, is_silent):
+    config = pasted(tmp_path, f'[[allow]]\nreason = "ours"\nattacker = "{network}"')
+    assert (alerts_of(CAPTURE, config) == []) == is_silent
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Files that are compressed, by their ending."""
+"""The kinds of compression that files may have, told by their ending or by their first bytes."""
 
 import bz2
 import gzip
@@ -14,14 +14,19 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd as zstd
 
-_OPENERS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zst": zstd.open,
-}
-READ_FAULTS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
+_CODECS: tuple[tuple[str, bytes, Callable[..., Any]], ...] = (
+    (".gz", b"\x1f\x8b", gzip.open),  # isal is faster, but loses its last read when a file is cut short
+    (".bz2", b"BZh", bz2.open),
+    (".xz", b"\xfd7zX", lzma.open),
+    (".zst", b"\x28\xb5\x2f\xfd", zstd.open),
+)
+_OPENERS = {ending: opener for ending, _, opener in _CODECS}
+READ_ERRORS = (EOFError, OSError, lzma.LZMAError, zlib.error, zstd.ZstdError)
 COMPRESSED_ENDINGS = tuple(_OPENERS)
+
+
+def decompressor_for(first_bytes: bytes) -> Callable[..., Any] | None:
+    return next((opener for _, magic, opener in _CODECS if first_bytes.startswith(magic)), None)
 
 
 def plain_ending(path: Path) -> str:
