@@ -80,11 +80,22 @@ class Filler:
         return filled
 
 
+def _open_at_once(path: str, flags: int) -> int:
+    """Opening a named pipe would wait for its writer, deaf to `stop`. On Linux, `select` waits too."""
+    if sys.platform != "linux":
+        return os.open(path, flags)
+    descriptor = os.open(path, flags | os.O_NONBLOCK)
+    os.set_blocking(descriptor, True)
+    return descriptor
+
+
 @contextmanager
 def open_capture(path: str, stop: Event) -> Iterator[Filler]:
     with ExitStack() as stack:
-        is_piped = path == STANDARD_INPUT
-        raw = RawInput(stack.enter_context(io.FileIO(0 if is_piped else path, closefd=not is_piped)), stop)
+        file = (
+            io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(path, opener=_open_at_once)
+        )
+        raw = RawInput(stack.enter_context(file), stop)
         if decompressor := decompressor_for(raw.peek_magic()):
             yield Filler(raw, stack.enter_context(decompressor(io.BufferedReader(raw))).readinto1)
         else:

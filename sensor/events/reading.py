@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -13,12 +14,14 @@ import msgspec
 
 from sensor.capture.streams import STANDARD_INPUT, open_capture
 from sensor.compression import READ_ERRORS
+from sensor.disk import files_under
 from sensor.errors import SensorError
 from sensor.events.envelope import Event
 from sensor.events.shape import typed
 
 LONGEST_LINE = 1 << 16  # an event has at most 2,048 bytes
 _FLOW = b'"action":"flow"'
+_START = b'{"@timestamp"'
 _OPENING = re.compile(rb'\{\s*"')
 _OURS = re.compile(rb'\{"@timestamp"|"dataset": ?"sensor"')
 _LINES_PER_ADVANCE = 1 << 14
@@ -82,11 +85,15 @@ class EventFiles:
     """Files, folders or `-`. Reading never stops at a fault: see `notes` and `failures` afterwards."""
 
     def __init__(self, paths: Sequence[str | Path]) -> None:
+        self.current = ""  # the file that the latest event came from
+        self.notes: list[str] = []  # what was skipped, though no whole event can have been lost
+        self.failures: list[str] = []  # what could not be read; the exit status should be 1
         self.files: list[str] = []
         self._found_in_folders: set[str] = set()
         for path in map(str, paths):
             if path != STANDARD_INPUT and Path(path).is_dir():
-                found = sorted(str(file) for file in Path(path).rglob("*") if file.is_file())
+                found = files_under(path, lambda error: self._fail(error.filename, error))
+                found = list(filter(os.path.isfile, found))  # a pipe might never end
                 self._found_in_folders.update(found)
                 self.files += found
             elif path == STANDARD_INPUT or Path(path).exists():
@@ -94,9 +101,9 @@ class EventFiles:
             else:
                 raise SensorError(f"{path}: no such file or folder")
         self.files = list(dict.fromkeys(self.files))
-        self.current = ""  # the file that the latest event came from
-        self.notes: list[str] = []  # what was skipped, though no whole event can have been lost
-        self.failures: list[str] = []  # what could not be read; the exit status should be 1
+
+    def _fail(self, path: str, error: Exception) -> None:
+        self.failures.append(f"{path}: {getattr(error, 'strerror', None) or error}")
 
     @property
     def total_bytes(self) -> int | None:
@@ -118,7 +125,7 @@ class EventFiles:
             except EOFError:
                 self.failures.append(f"{self.current}: the compressed file is cut short")
             except READ_ERRORS as error:
-                self.failures.append(f"{self.current}: {getattr(error, 'strerror', None) or error}")
+                self._fail(file, error)
 
     def _events_of_file(self, advance: Callable[[float], None]) -> Iterator[Event]:
         damaged, foreign, has_events, shown = _Skipped(), _Skipped(), False, 0
@@ -128,7 +135,7 @@ class EventFiles:
                     advance(filler.raw.bytes_read - shown)
                     shown = filler.raw.bytes_read
                 # Flows can outnumber the rest by thousands, and are not even parsed.
-                if line.find(_FLOW) >= 0 and line[-1] == 10:
+                if line.find(_FLOW) >= 0 and line[-1] == 10 and line.rfind(_START) <= line.find(_START):
                     has_events = True
                 elif isinstance(event := _event_in(line), dict):
                     has_events = True
@@ -137,6 +144,10 @@ class EventFiles:
                     self.notes.append(f"{self.current}: skipped the last line, which is cut short")
                 elif _OURS.search(line):
                     damaged.add(number, line, f"a damaged event ({event})")
+                    # What is appended to a torn log continues its last line.
+                    if line[-1] == 10 and isinstance(event := _event_in(line[line.rfind(_START) :]), dict):
+                        has_events = True
+                        yield event
                 elif line.strip():
                     foreign.add(number, line, "not an event")
             advance(filler.raw.bytes_read - shown)

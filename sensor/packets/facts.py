@@ -8,11 +8,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
-from urllib.parse import unquote_plus
 
 from features.protocols import ACK, FIN, RST, SYN
+from sensor.packets.paths import MASK, masked_url
 
-MASK = "***"
 _LONGEST_TEXT = 100
 # Wireshark takes the first word of any line for a command, be it a password sent on its own.
 _FTP_ON_FILES = {"RETR", "STOR", "APPE", "DELE", "CWD", "MKD", "RMD", "RNFR", "RNTO"}
@@ -22,14 +21,6 @@ _TELNET_PHRASES = {
     "a prompt for a password": re.compile(r"(?i)password: ?$"),
     "a refused login": re.compile(r"(?i)login (incorrect|failed|invalid)|authentication failed"),
 }
-_SQL = re.compile(
-    r"(?i)\bunion\b.{1,12}\bselect\b|\b(or|and)\b.{1,12}=|\b(sleep|benchmark)\(|information_schema"
-)
-_AFTER_USER = re.compile(r"(\w+://)?[^/]*@(?=[^@]*$)")
-# Parameters turn up in paths too: after a semicolon or an escaped question mark, or as the next segments.
-_PATH_PARAMETERS = re.compile(r"(?is)([;=&#]|%3[bdf]|/(?:login|auth|user|pass|password|pwd|token|key)/).+")
-_PARAMETER = re.compile(r"([A-Za-z_][\w.\[\]-]{0,30})=[^=]")
-
 # A sentence, and perhaps a number that goes with it, such as a port.
 Fact = tuple[str, int | None]
 
@@ -52,19 +43,6 @@ def _meanings(layer: Any, name: str) -> list[str]:
 def _without_tokens(text: str) -> str:
     """A long word with digits in it is more likely a key than a name."""
     return re.sub(r"[\w-]{20,}", lambda word: MASK if re.search(r"\d", word[0]) else word[0], text)
-
-
-def masked_url(url: str) -> str:
-    path, has_query, query = url.partition("?")
-    if "@" in path:  # a user and a password may precede the host; in any other place, hide both sides
-        host = _AFTER_USER.match(path)
-        path = f"{MASK}@{path[host.end() :]}" if host else MASK
-    path = _without_tokens(_PATH_PARAMETERS.sub(rf"\1{MASK}", path))
-    if not has_query:
-        return path
-    names = (_PARAMETER.match(parameter) for parameter in query.split("&"))
-    shown = "&".join(f"{name[1]}={MASK}" if name else MASK for name in names)
-    return f"{path}?{shown}" + " (with SQL in it)" * bool(_SQL.search(unquote_plus(query)))
 
 
 def _tcp(layer: Any) -> Iterator[Fact]:
@@ -108,7 +86,7 @@ def _http(layer: Any) -> Iterator[Fact]:
     ):
         yield f"{method} {masked_url(url)}", None
     yield from ((f"answer {code}", None) for code in _texts(layer, "http.response.code"))
-    yield from ((f"User-Agent: {agent}", None) for agent in _texts(layer, "http.user_agent"))
+    yield from ((f"User-Agent: {_without_tokens(agent)}", None) for agent in _texts(layer, "http.user_agent"))
     for header in ("Authorization", "Cookie"):
         yield from ((f"{header}: {MASK}", None) for _ in _fields(layer, f"http.{header.lower()}"))
 
@@ -133,7 +111,10 @@ def _ssh(layer: Any) -> Iterator[Fact]:
 
 
 def _tls(layer: Any) -> Iterator[Fact]:
-    yield from ((f"hello to {name}", None) for name in _texts(layer, "tls.handshake.extensions_server_name"))
+    yield from (
+        (f"hello to {_without_tokens(name)}", None)
+        for name in _texts(layer, "tls.handshake.extensions_server_name")
+    )
 
 
 READERS: dict[str, Callable[[Any], Iterator[Fact]]] = {

@@ -19,7 +19,7 @@ from sensor.packets.saving import PcapWriter
 from sensor.packets.search import Found, search
 from sensor.packets.selection import Selection, example_traffic, incident_selection, wireshark_filter
 from sensor.risk.reasons import counted
-from sensor.risk.suggestion import entry_text
+from sensor.risk.suggestion import entries_text
 
 
 def _show(lines: Iterable[str]) -> None:
@@ -96,5 +96,5 @@ def inspect(prefix: str, events: Sequence[str], captures: Sequence[str] | None, 
     finally:  # these are of use without the packets too
         _show(["", "Wireshark filter:", wireshark_filter(selection)])
         _show(["", "If this is expected, add to the settings:"])
-        _show("\n".join(map(entry_text, subject.alerts)).splitlines())
+        _show(entries_text(subject.alerts).splitlines())
     return 0 if is_described and not source.failures and not files.failures else 1

@@ -1,5 +1,7 @@
 """The narrowest allow-list entry that would silence an alert."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from sensor.events.shape import TypedEvent
@@ -39,3 +41,9 @@ def entry_text(alert: TypedEvent) -> str:
     """TOML to paste at the end of the settings file. It ends with a line break."""
     attack_type = alert.sensor.attack.type
     return "\n".join(_entry(alert, name) for name in (attack_type, *_ALSO_SEEN_AS.get(attack_type, ())))
+
+
+def entries_text(alerts: Iterable[TypedEvent]) -> str:
+    """Alerts that differ only in tier, as a beacon's may, need one entry."""
+    distinct = {(it.sensor.attack.type, it.source.ip, it.destination.ip, sole_port(it)): it for it in alerts}
+    return "\n".join(map(entry_text, distinct.values()))

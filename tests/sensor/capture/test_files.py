@@ -1,10 +1,11 @@
 import bz2
 import gzip
 import lzma
+import os
 import struct
 import subprocess
 import time
-from threading import Event
+from threading import Event, Thread
 
 import pytest
 
@@ -188,3 +189,20 @@ def test_every_public_format_replays_to_valid_events(data):
     events = replay(data / "captures/formats", settings={"output.flows": True})
     stats = events[-1]["sensor"]["stats"]
     assert stats["flows"] == sum(event["event"]["action"] == "flow" for event in events) > 100
+
+
+@pytest.mark.parametrize("has_writer", [True, False])
+def test_a_named_pipe_is_awaited_until_the_stop(tmp_path, has_writer):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    source, batches = FileSource([str(pipe)], stop := Event()), []
+    reader = Thread(target=lambda: batches.extend(source.batches()), daemon=True)
+    reader.start()
+    reader.join(0.3)
+    assert reader.is_alive()
+    if has_writer:
+        pipe.write_bytes(pcap(Connection().open().packets))
+    else:
+        stop.set()
+    reader.join(30)
+    assert not reader.is_alive()
+    assert (sum(len(batch.frames) for batch in batches), source.failures) == (3 * has_writer, 0)

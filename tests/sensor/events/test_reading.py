@@ -2,6 +2,8 @@ import bz2
 import gzip
 import json
 import lzma
+import os
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -13,7 +15,7 @@ from sensor.sinks.formats import as_cef, as_text
 from sensor.sinks.routes import Route
 from sensor.sinks.syslog import rfc5424
 from tests.lab.logs import Log, as_lines
-from tests.support import checked
+from tests.support import SENSOR, checked, need_programs
 
 
 def sample():
@@ -121,3 +123,20 @@ def test_damage_costs_at_most_the_lines_that_it_touches(tmp_path_factory, place,
         tmp_path_factory.getbasetemp(), b"\n\n\n\n" + CLEAN[:place] + noise + CLEAN[place + 1 :]
     )
     assert sum(event in events for event in EVENTS) >= len(EVENTS) - 2
+
+
+@pytest.mark.parametrize("torn", [EVENTS[0], FLOW], ids=["start", "flow"])
+def test_an_event_that_was_appended_to_a_torn_line_is_kept(tmp_path, torn):
+    events, notes, (failure,) = read(tmp_path, as_lines([torn])[:-10] + CLEAN)
+    assert (events, notes) == (EVENTS, [])
+    assert "skipped line 1: a damaged event" in failure
+
+
+def test_a_folder_that_cannot_be_listed_is_a_failure(tmp_path):
+    need_programs("setpriv")
+    (tmp_path / "events").write_bytes(CLEAN)
+    (tmp_path / "older").mkdir(0)
+    as_anyone = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] * (os.getuid() == 0)
+    command = [*as_anyone, *SENSOR, "report", tmp_path, "--output", tmp_path / "page.html"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, "older: Permission denied" in done.stderr) == (1, True)

@@ -6,7 +6,8 @@ import pytest
 
 from sensor.packets.account import fact_lines
 from sensor.packets.dissection import dissect
-from sensor.packets.facts import READERS, Facts, masked_url
+from sensor.packets.facts import READERS, Facts
+from sensor.packets.paths import masked_url
 from tests import packets as p
 from tests.lab import real_servers
 from tests.support import need_programs, run_sensor, with_action
@@ -24,19 +25,22 @@ def assert_masked(text):
     ("url", "shown"),
     [
         ("/admin/index.php", "/admin/index.php"),
-        ("/in?user=a&pw=b%26c", "/in?user=***&pw=***"),
-        ("/in?tulip77", "/in?***"),
-        ("/in?dHVsaXA3Nw==", "/in?***"),
-        ("/in?id=1'+or+1=1--", "/in?id=*** (with SQL in it)"),
-        ("http://a:tul@ip@host/x", "***@host/x"),
-        ("/in;pw=tul@ip", "***"),
-        ("/in;jsessionid=7", "/in;***"),
-        ("/in%3Fpw%3Dtulip", "/in%3F***"),
-        ("/login/a/tulip", "/login/***"),
-        ("/reset/0123456789abcdef01234567/form", "/reset/***/form"),
+        ("/search?user=a&pw=b%26c", "/search?user=***&pw=***"),
+        ("/search?tulip77", "/search?***"),
+        ("/search?dHVsaXA3Nw==", "/search?***"),
+        ("/search?id=1'+or+1=1--", "/search?id=*** (with SQL in it)"),
+        ("http://a:tul@ip@host/x", "***//***/***"),
+        ("/in;pw=tul@ip", "/***"),
+        ("/in;jsessionid=7", "/***"),
+        ("/in%3Fpw%3Dtulip", "/***"),
+        ("/login/admin/root", "/login/***"),
+        ("/reset/tulip", "/reset/***"),
+        ("/tulip-admin.PDF", "/***.PDF"),
+        ("/wp-admin/../../etc/passwd", "/wp-admin/../../etc/passwd"),
+        ("/reset/0123456789abcdef01234567/form", "/reset/***/***"),
     ],
 )
-def test_a_url_keeps_its_path_and_names_only(url, shown):
+def test_a_url_keeps_well_known_words_and_names_only(url, shown):
     assert masked_url(url) == shown
 
 
@@ -44,10 +48,11 @@ def test_credentials_in_odd_places_stay_out():
     need_programs("tshark")
     ftp = p.Connection(21).open()
     ftp.talk("<220 hi\r\n", f">user {USER}\r\n", f"<331 Password for {USER}\r\n", f">{SECRET}\r\n")
-    ftp.talk(f"<500 {SECRET} not understood\r\n", f">SITE PSWD {SECRET}\r\n", ">RETR plans.txt\r\n")
+    ftp.talk(f"<500 {SECRET} not understood\r\n", f">SITE PSWD {SECRET}\r\n", f">RETR {SECRET}.txt\r\n")
     web = p.Connection(80).open()
     web.talk(
-        f">GET http://{USER}:{SECRET}@site/a HTTP/1.1\r\nHost: {USER}:{SECRET}@site\r\nX-Key: {SECRET}\r\n"
+        f">GET http://{USER}:{SECRET}@site/{SECRET} HTTP/1.1\r\nHost: {USER}:{SECRET}@site\r\n"
+        f"X-Key: {SECRET}\r\n"
         f"Referer: /?pw={SECRET}\r\nProxy-Authorization: Bearer {SECRET}\r\n\r\n",
         f"<HTTP/1.1 302 {SECRET}\r\nLocation: /?pw={SECRET}\r\nContent-Length: 0\r\n\r\n",
     )
@@ -59,7 +64,7 @@ def test_credentials_in_odd_places_stay_out():
     capture = ftp.packets + web.packets + mail.packets + shell.packets + [(9, query)]
     dissect(p.pcap(capture), READERS, facts.take)
     assert_masked(text := "\n".join(fact_lines(facts)))
-    for shown in ("USER ***", "SITE ***", "RETR plans.txt", "GET ***@site/a", "302", "TXT ***.data.test"):
+    for shown in ("USER ***", "SITE ***", "RETR ***.txt", "GET ***//***/***", "302", "TXT ***.data.test"):
         assert shown in text
 
 
