@@ -75,7 +75,7 @@ def test_row_weights_reach_the_forest():
     stage = fit_forest(np.ones((400, 1)), ["land"], ["normal", "beacon"] * 200, weights)
     assert Scorer(assemble("x", classifier=stage), ["land"]).score(np.ones((1, 1))).probabilities[
         0
-    ] == pytest.approx([0.1, 0.9])
+    ] == pytest.approx([0.1, 0.9], abs=0.02)  # each tree sees a bootstrap sample
 
 
 def test_the_tier_sums_its_types_and_the_type_lies_in_it():
