@@ -6,7 +6,9 @@ from pathlib import Path
 from threading import Event
 
 from sensor.capture.files import FileSource
+from sensor.disk import refuse_overwriting
 from sensor.errors import SensorError, UsageError
+from sensor.events.envelope import clock_text
 from sensor.events.reading import EventFiles
 from sensor.log import log, printable
 from sensor.packets import account
@@ -17,7 +19,7 @@ from sensor.packets.saving import PcapWriter
 from sensor.packets.search import Found, search
 from sensor.packets.selection import Selection, example_traffic, incident_selection, wireshark_filter
 from sensor.risk.reasons import counted
-from sensor.risk.suggestion import entry_text
+from sensor.risk.suggestion import entries_text
 
 
 def _show(lines: Iterable[str]) -> None:
@@ -52,7 +54,7 @@ def _why_none(found: Found, selection: Selection, is_evidence: bool) -> str:
     )
     return (
         f"none of the incident's packets are in the capture, which holds {held}; "
-        f"they were looked for from {account.clock_text(selection.first_us or 0)} on"
+        f"they were looked for from {clock_text(selection.first_us or 0)} on"
     )
 
 
@@ -82,11 +84,7 @@ def inspect(prefix: str, events: Sequence[str], captures: Sequence[str] | None, 
         with ExitStack() as cleanup:
             writer = None
             if output:
-                source.refuse_as_output([str(output)])
-                if output.is_file() and any(
-                    Path(file).is_file() and output.samefile(file) for file in files.files
-                ):
-                    raise UsageError(f"{output} is both an input and the output")
+                refuse_overwriting([*source.paths, *files.files], [str(output)])
                 writer = cleanup.enter_context(closing(PcapWriter(output)))
             found = search(
                 source, selection, tuple(filter(None, map(example_traffic, subject.alerts))), writer
@@ -98,5 +96,5 @@ def inspect(prefix: str, events: Sequence[str], captures: Sequence[str] | None, 
     finally:  # these are of use without the packets too
         _show(["", "Wireshark filter:", wireshark_filter(selection)])
         _show(["", "If this is expected, add to the settings:"])
-        _show("\n".join(map(entry_text, subject.alerts)).splitlines())
+        _show(entries_text(subject.alerts).splitlines())
     return 0 if is_described and not source.failures and not files.failures else 1
