@@ -137,7 +137,7 @@ class Scoring:
                 finding,
                 dict(zip(NAMES, values.tolist(), strict=True)),
                 identity.destination_port,
-                self.casebook.conduct(finding),
+                self.casebook.conduct(finding, int(finding.case["last_us"])),
             ),
             detector=DETECTORS[detector],
             confidence=float(judgement["confidence"]),

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser
 from pathlib import Path
 
+from sensor.disk import refuse_overwriting
 from sensor.errors import UsageError
 from sensor.reports.document import Report
 from sensor.reports.terminal import as_text
@@ -20,8 +21,7 @@ def check_destination(path: Path | None, *inputs: Path) -> None:
         raise UsageError(
             f"cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder does not exist'}"
         )
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise UsageError(f"{path} is also an input; it would be overwritten")
+    refuse_overwriting([str(source) for source in inputs], [str(path)])
 
 
 def publish(report: Report, page: Path | None) -> None:

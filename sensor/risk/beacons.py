@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from models.labels import Label
 from models.tiers import Tier
-from sensor.risk.trends import Step
+from sensor.risk.trends import MEMORY_US, Step
 
 BEACON = "beacon"
 # Neither says that a host has done harm.
@@ -21,6 +21,7 @@ def is_lone_beacon(label: Label) -> bool:
     return label.name == BEACON and label.tier < Tier.CRITICAL
 
 
-def own_conduct(host: str, history: Iterable[Step]) -> list[Step]:
+def own_conduct(host: str, history: Iterable[Step], now_us: int) -> list[Step]:
     """What the host did itself. That it is probed or attacked is no evidence against it."""
-    return [step for step in history if host in step.attackers and step.attack not in _NO_CONDUCT]
+    recent = (step for step in history if now_us - step.time_us <= MEMORY_US)
+    return [step for step in recent if host in step.attackers and step.attack not in _NO_CONDUCT]

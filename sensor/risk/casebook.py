@@ -9,7 +9,7 @@ from sensor.events.risk import Example, alert_event, change_events, progress_eve
 from sensor.risk.beacons import BEACON, is_lone_beacon, own_conduct
 from sensor.risk.hosts import Hosts
 from sensor.risk.incidents import Finding, Incident, incident_key
-from sensor.risk.trends import MEMORY_US, Step
+from sensor.risk.trends import Step
 
 
 def _serial(case: Record) -> int:
@@ -54,10 +54,10 @@ class Casebook:
             case["is_corroborated"] = not is_lone_beacon(label)
         return finding
 
-    def conduct(self, finding: Finding) -> list[Step]:
-        """What else a beacon's host has done."""
+    def conduct(self, finding: Finding, now_us: int) -> list[Step]:
+        """What else a beacon's host has done lately."""
         hosts = finding.attackers if finding in self._beacons else ()
-        return [step for host in hosts for step in own_conduct(host, self._hosts.history(host))]
+        return [step for host in hosts for step in own_conduct(host, self._hosts.history(host), now_us)]
 
     def announce(self, finding: Finding, now_us: int, example: Example) -> Iterator[Event]:
         finding.port = example.identity.destination_port
@@ -113,7 +113,5 @@ class Casebook:
             yield from change_events(self._envelopes, step.stamp_us, change)
         # Such a beacon is raised at its next check-in, which then is the alert's example.
         for beacon in self._beacons:
-            if not set(beacon.attackers).isdisjoint(finding.attackers) and any(
-                now_us - earlier.time_us <= MEMORY_US for earlier in self.conduct(beacon)
-            ):
+            if not set(beacon.attackers).isdisjoint(finding.attackers) and self.conduct(beacon, now_us):
                 beacon.case["is_corroborated"] = True

@@ -42,7 +42,13 @@ class TableWriter:
             if self._is_parquet:
                 from pyarrow.parquet import ParquetWriter
 
-                self._writer = ParquetWriter(file, self._schema, compression="zstd")
+                # Dictionaries and statistics for 190 columns of numbers would be much of a whole run.
+                texts = [field.name for field in self._schema if pa.types.is_string(field.type)]
+                times = [field.name for field in self._schema if pa.types.is_timestamp(field.type)]
+                self._writer = ParquetWriter(
+                    file, self._schema, compression="zstd", use_dictionary=texts, write_statistics=times,
+                    write_batch_size=_ROW_GROUP,
+                )  # fmt: skip
             else:
                 from pyarrow.csv import CSVWriter, WriteOptions
 

@@ -74,7 +74,7 @@ def test_the_hierarchys_estimators_are_named_by_their_place(tmp_path):
     [
         (["--export", "kept", "--recipe", "rep"], "no scikit-learn estimator"),
         (["--export", "./model"], "the same file"),
-        (["--export", "rows.csv"], "also an input"),
+        (["--export", "rows.csv"], "both an input and the output"),
     ],
 )
 def test_an_export_that_cannot_be_is_refused_first(words, cause, tmp_path, monkeypatch, capsys):

@@ -206,10 +206,10 @@ def test_an_unreadable_capture_gives_no_reassuring_page(tmp_path):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        ("report events.json --output events.json", "also an input"),
-        ("report . --output events.json", "also an input"),
+        ("report events.json --output events.json", "both an input and the output"),
+        ("report . --output events.json", "both an input and the output"),
         ("report events.json --output missing/page.html", "its folder does not exist"),
-        ("--pcap 'a demo.xz' --report 'a demo.xz'", "also an input"),
+        ("--pcap 'a demo.xz' --report 'a demo.xz'", "both an input and the output"),
         ("demo --output new --report ./new", "both the events and the report"),
         ("--interface lo --report page.html", "--report needs --pcap"),
     ],
