@@ -8,7 +8,7 @@ SUMMARIES = {
     "report": "turn event files into one HTML page",
     "features": "write a table of features, one row per flow",
     "baseline": "learn an ANRAD baseline from captures of ordinary traffic",
-    "train": "fit a model bundle on labelled tables",
+    "train": "fit a model bundle on labelled tables or captures",
     "score": "write a bundle's verdict for each row of a table",
     "evaluate": "measure a bundle on a labelled table",
     "reproduce": "run a paper's experiment, and compare the figures",

@@ -12,7 +12,7 @@ _ROWS = 100_000
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_capture_options(parser, is_required=True)
-    parser.add_argument("--output", type=Path, required=True, metavar="FILE")
+    parser.add_argument("--output", type=Path, required=True, metavar="FILE", help="for use with --baseline")
     add_worker_options(parser)
 
 

@@ -42,7 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--pcap", nargs="+", action="extend", metavar="PATH", help="captures, in place of tables"
     )
     parser.add_argument("--labels", type=Path, metavar="FILE", help="the attacks in the captures, in TOML")
-    parser.add_argument("--output", type=Path, required=True, metavar="BUNDLE")
+    parser.add_argument("--output", type=Path, required=True, metavar="BUNDLE", help="for use with --model")
     parser.add_argument("--recipe", choices=RECIPES, default=RECIPES[0], help="default: %(default)s")
     parser.add_argument("--benign", action="store_true", help="take a table without labels as all benign")
     parser.add_argument(

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from models.bundle import load_bundle
+from models.bundle import load_bundle, with_baseline
 from tests.docs.checkout import copy_checkout
 from tests.docs.manual import COMMANDS, SERVICE_COMMANDS, block_with, blocks, commands_in, typed
 from tests.docs.reader import DEMO_ATTACKS, DEMO_PACKETS, PROGRAMS, Reader
@@ -185,7 +185,8 @@ def test_a_model_from_a_table(reader, commands):
 )
 def test_a_model_from_captures(reader, commands):
     events = parse_events([reader.run(command) for command in commands][-1])
-    assert load_bundle(reader.folder / "site.bundle").version in events[0]["message"]
+    site = with_baseline(*(load_bundle(reader.folder / name) for name in ("site.bundle", "site.baseline")))
+    assert site.version in events[0]["message"]
     assert "guess_ssh" in attacks_in(events)
 
 
@@ -325,7 +326,7 @@ def developer(tmp_path):
 def test_the_readme_shows_lines_of_the_demo(developer, commands):
     """At a terminal. What sets .venv up is not repeated here, since .ci/run has just run it."""
     need_programs("script")
-    lines = developer.shell(f"NO_COLOR=1 script -qec '{typed(*commands)}' /dev/null").splitlines()
+    lines = developer.shell(f"NO_COLOR=1 script -qec '{typed(*commands)} 2>progress' /dev/null").splitlines()
     (sample,) = blocks("", "README.md")
     assert [line for line in lines if line in sample.splitlines()] == sample.splitlines()
 

@@ -54,11 +54,11 @@ def test_the_python_examples_agree_on_a_forest(reader, monkeypatch):
     monkeypatch.chdir(reader.folder)
     columns = load_bundle(reader.folder / "kdd.bundle").columns
     table = made_table({"neptune": 9}, seed=3)
-    names = {"matrix": table.matrix[:, [table.columns.index(name) for name in columns]]}
+    names = {"matrix": table.matrix[:, [table.columns.index(name) for name in columns]].astype(float)}
     for example in blocks("python"):
         exec(example, names)
     assert names["probabilities"].max(axis=1).min() > 0.5
-    np.testing.assert_allclose(names["verdicts"].confidence, names["probabilities"].max(axis=1), atol=1e-4)
+    np.testing.assert_allclose(names["verdicts"].probabilities, names["probabilities"], atol=1e-4)
 
 
 def test_the_turtle_example_adds_a_type(tmp_path):

@@ -40,7 +40,7 @@ def next_release(package, folder):
 
 @pytest.fixture
 def machine(lab, tmp_path, monkeypatch):
-    """Its inside, its network as the lab's tools see it, and its root folder, with a checkout in /srv/sensor."""
+    """Its inside, its network as the lab's tools see it, and its root folder. /srv/sensor is a checkout."""
     outer = lab.host()
     need_programs("debootstrap", "systemd-nspawn", "dpkg-deb", "make", "ar", "gcc", "pkg-config")
     if subprocess.run(["dpkg", "--status", *BUILD_PACKAGES], capture_output=True).returncode:
