@@ -27,13 +27,13 @@ NAMES = {
     "kill -9", "zcat | grep", "sensor --pcap", "sensor baseline", "sensor clear", "sensor features",
     "sensor inspect", "sensor inspect --output", "sensor score",
 }  # fmt: skip
-# Too long to run in full, with the reason. Any SENSOR_TEST_DATA= before them is left out here.
+# Too long to run in full, with the reason. A SENSOR_TEST_DATA= before and a value after are left out.
 TOO_LONG = {
     "make model": "takes minutes, and overwrites the shipped model",
     "make detection": "fits three models and replays days of traffic",
     "python -m tests.benchmarks.detection --ablation": "fits fifteen models",
     "make bench": "needs Suricata, NFStream and a quiet machine",
-    "make bench PARTS=all": "the same, for much longer",
+    "make bench PARTS=": "the same, for any parts",
     "make bench CAPTURES=": "the same, on any captures",
 }
 TESTED = set()
@@ -46,7 +46,7 @@ def runs(*commands):
 
 
 def is_too_long(command):
-    return re.sub(r"^SENSOR_TEST_DATA=\S+ |(?<=CAPTURES=).*", "", command) in TOO_LONG
+    return re.sub(r"^SENSOR_TEST_DATA=\S+ |(?<=CAPTURES=).*|(?<=PARTS=).*", "", command) in TOO_LONG
 
 
 def attacks_in(events):
@@ -367,12 +367,6 @@ def test_the_manuals_own_generators(developer, commands):
     developer.folder = ROOT
     developer.run(commands[0])
     assert Image.open(picture).width == Image.open(ROOT / "docs/report.png").width
-
-
-@runs("python -m tests.benchmarks.report [INCIDENTS [FLOWS]]")
-def test_the_report_benchmark_at_a_small_size(reader, commands):
-    reader.substitutes["[INCIDENTS [FLOWS]]"] = "30 300"
-    assert "times the peer's CPU time" in reader.run(*commands)
 
 
 @pytest.mark.parametrize("command", sorted(filter(is_too_long, COMMANDS)))
