@@ -24,7 +24,8 @@ from sensor.risk.hosts import Hosts
 from sensor.risk.incidents import Finding
 from sensor.risk.judge import DETECTORS, FOREST, RULE, Judge
 from sensor.risk.reasons import reason_for
-from sensor.settings import Allow, Settings
+from sensor.risk.second_opinion import SecondOpinion
+from sensor.settings import Allow, Settings, learns
 
 
 class Scored(NamedTuple):
@@ -44,6 +45,7 @@ class Policy:
         self.judge = Judge(bundle, settings.risk.threshold)
         self.kinds = kind_table(self.judge.labels, self.judge.follows)
         self.allowed = allow_table(settings.allow, self.judge.labels)
+        self.second_opinion = SecondOpinion() if settings.model.baseline or learns(settings) else None
 
 
 class Scoring:
@@ -88,6 +90,8 @@ class Scoring:
     def score(self, batch: FlowBatch, rows: Rows, now_us: int) -> list[Entry]:
         verdicts = self.policy.scorer.score(rows.matrix)
         judgements = self.policy.judge.judge(rows.matrix, verdicts, self.policy.scorer.anomaly_threshold)
+        if self.policy.second_opinion:
+            self.policy.second_opinion.veto(rows.matrix, judgements)
         self._scored_records += len(judgements)
         self.latest = scored = Scored(batch, rows, verdicts, judgements)
         told = [

@@ -123,6 +123,12 @@ def _anchored(target: str | dict[str, str], folder: Path) -> str | dict[str, str
     return str(folder / target) if is_file_target(target) else target
 
 
+def learns(settings: Settings) -> bool:
+    return bool(
+        settings.service.state_dir and settings.service.learn_baseline and not settings.model.baseline
+    )
+
+
 def load_settings(path: Path | None, overrides: dict[str, Any]) -> Settings:
     """`overrides` has dotted names, and None where the command line is silent."""
     values = {}

@@ -40,6 +40,7 @@ def _facts(knowledge: "Ontology", name: str) -> Iterator[tuple[str, str | None]]
     yield from (("or", conditions) for conditions in facts.get("evidence", ())[1:])
     yield from (("rule", conditions) for conditions in facts.get("rule", ()))
     yield "rule follows", ", ".join(facts.get("ruleFollows", ()))
+    yield "next step", knowledge.fact(name, "nextStep")
     yield "also called", ", ".join(facts.get("altLabel", ()))
     yield "types", ", ".join(knowledge.types_under(name))
 

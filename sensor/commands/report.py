@@ -25,8 +25,8 @@ def run(arguments: Namespace) -> int:
     from sensor.reports.events.page import events_page
     from sensor.reports.events.trial import Trial
     from sensor.reports.publish import check_destination
-    from sensor.risk.reasons import counted
     from sensor.settings import load_settings
+    from sensor.wording import counted
 
     files, history, trial = EventFiles(arguments.events), History(), None
     # An earlier page may lie in the folder of logs.

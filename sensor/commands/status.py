@@ -8,7 +8,13 @@ from typing import Any
 
 from sensor.commands.options import add_daemon_options, daemon_config
 from sensor.log import printable
+from sensor.wording import totals
 
+_EVIDENCE = {
+    "evidence_files": "files", "evidence_packets": "packets", "lost_evidence_packets": "packets lost",
+    "removed_evidence_files": "files removed", "evidence_failures": "failures",
+    "unrecorded_alerts": "alerts not recorded",
+}  # fmt: skip
 _BASELINES = {
     "shipped": "the model's own",
     "file": "from the file in the settings",
@@ -37,9 +43,9 @@ def _sensor_lines(status: dict[str, Any]) -> Iterator[str]:
     )
     pace = f"{rates['packets']:,.0f} packets/s, {rates['flows']:,.1f} flows/s"
     yield f"Traffic   {pace}, {stats['open_flows']:,} open flows"
-    yield "Totals    " + ", ".join(
-        f"{stats[name]:,} {name}" for name in ("packets", "flows", "dropped", "alerts")
-    )
+    yield f"Totals    {totals(stats)}"
+    if evidence := [f"{stats[name]:,} {what}" for name, what in _EVIDENCE.items() if stats.get(name)]:
+        yield f"Evidence  {', '.join(evidence)}"
     yield f"Model     {status['model']}"
     yield "Baseline  " + _BASELINES[status["baseline"]["source"]].format(**status["baseline"])
     for sink in status["sinks"]:

@@ -10,7 +10,8 @@ from sensor.events.envelope import Envelopes, Event, timestamp
 from sensor.events.identity import Identity, network_fields
 from sensor.risk.hosts import NETWORK, Change
 from sensor.risk.incidents import Finding, Incident
-from sensor.risk.reasons import counted, hosts_text
+from sensor.risk.reasons import hosts_text
+from sensor.wording import counted
 
 # By tier; Elastic's customary steps.
 _SEVERITIES = (0, 10, 21, 47, 73, 99)

@@ -7,6 +7,7 @@ from models.bundle import Bundle
 from models.tiers import Tier
 from sensor import __version__
 from sensor.events.envelope import SCHEMA_VERSION, Envelopes, Event
+from sensor.wording import totals
 
 
 def start_event(
@@ -37,7 +38,6 @@ def clear_event(envelopes: Envelopes, stamp_us: int, host: str, why: str) -> Eve
 def stats_event(envelopes: Envelopes, stamp_us: int, counters: dict[str, Any], tier: Tier) -> Event:
     """All counts are since the start."""
     counts = counters | {"alerts": envelopes.counts["alert"], "escalations": envelopes.counts["escalation"]}
-    message = ", ".join(f"{counts[name]:,} {name}" for name in ("packets", "flows", "dropped", "alerts"))
-    event = envelopes.event("stats", "metric", stamp_us, message, category=["network"], type=["info"])
+    event = envelopes.event("stats", "metric", stamp_us, totals(counts), category=["network"], type=["info"])
     event["sensor"] = {"network_tier": tier.name, "stats": counts}
     return event

@@ -6,7 +6,7 @@ from sensor.events.envelope import clock_text
 from sensor.events.shape import TypedEvent
 from sensor.packets.facts import Facts
 from sensor.packets.search import Span
-from sensor.risk.reasons import counted, listed
+from sensor.wording import counted, listed
 
 _FACTS_SHOWN, _NUMBERS_SHOWN = 8, 10
 

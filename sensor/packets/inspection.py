@@ -18,8 +18,8 @@ from sensor.packets.lookup import Subject, look_up
 from sensor.packets.saving import PcapWriter
 from sensor.packets.search import Found, search
 from sensor.packets.selection import Selection, example_traffic, incident_selection, wireshark_filter
-from sensor.risk.reasons import counted
 from sensor.risk.suggestion import entries_text
+from sensor.wording import counted
 
 
 def _show(lines: Iterable[str]) -> None:

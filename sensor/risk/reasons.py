@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sensor.risk.incidents import Finding
 from sensor.risk.trends import Step
+from sensor.wording import counted, listed
 
 _GUESSING = "{attacker} made {logins} on {victim} port {port}{refusals}"
 _FLOOD = "{victim} got {flood_packets} in {flood_flows} from {attacker} within seconds"
@@ -37,14 +38,6 @@ _SENTENCES = {
     "anomaly": "traffic from {attacker} to {victim} stayed far from the baseline: {flows} {span}",
 }
 _ANY_OTHER = "traffic from {attacker} to {victim} looks like {name}: {flows} {span}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(items: Sequence[object], most: int) -> str:
-    return ", ".join(map(str, items[:most])) + f" and {len(items) - most:,} more" * (len(items) > most)
 
 
 def hosts_text(hosts: Sequence[str], most: int | None = None) -> str:

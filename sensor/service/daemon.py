@@ -32,10 +32,10 @@ from sensor.service.learning import BASELINE, Learner
 from sensor.service.memory import Memory
 from sensor.service.overview import host_overview, risk_overview, sink_overview
 from sensor.service.recorder import Recorder
-from sensor.service.reloading import Prepared, learns, prepare, with_site_baseline
+from sensor.service.reloading import Prepared, prepare, with_site_baseline
 from sensor.service.state import StateFolder
 from sensor.service.supervisor import Supervisor
-from sensor.settings import Settings
+from sensor.settings import Settings, learns
 from sensor.signals import stop_on_signal
 from sensor.sinks.outputs import Outputs
 

@@ -20,18 +20,12 @@ from sensor.scoring import Policy
 from sensor.service.learning import BASELINE
 from sensor.service.recorder import load_kernels
 from sensor.service.state import set_aside
-from sensor.settings import Settings
+from sensor.settings import Settings, learns
 
 
 class Prepared(NamedTuple):
     policy: Policy
     filter: Filter | None
-
-
-def learns(settings: Settings) -> bool:
-    return bool(
-        settings.service.state_dir and settings.service.learn_baseline and not settings.model.baseline
-    )
 
 
 def with_site_baseline(bundle: Bundle, settings: Settings) -> Bundle:

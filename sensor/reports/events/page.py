@@ -20,7 +20,7 @@ from sensor.reports.events.lanes import Timeline
 from sensor.reports.events.stories import certainty, stories
 from sensor.reports.events.trial import Trial
 from sensor.reports.templates import page_templates
-from sensor.risk.reasons import counted
+from sensor.wording import counted
 
 _SCRIPTS = ("parts.js", "timeline.js", "incidents.js")
 _SOURCES_NAMED = 3

@@ -163,6 +163,7 @@ def test_live_evidence_outlasts_a_reload_and_a_full_disk_and_is_inspected(lab, h
     client.send(server, 7004, 5)
     wait_until(lambda: len(kept(7004)) == 5, "packets after the disk was full")
 
+    assert "\nEvidence  1 files, " in server.command("status", "--config", config).stdout
     reload("")
     client.send(server, 7005, 5)
     stats = with_action(sensor.stop(), "stats")[-1]["sensor"]["stats"]
