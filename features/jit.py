@@ -92,8 +92,13 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Make a function callable from kernels."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    """Make a function callable from kernels. It is inlined, since a call passes every array as seven words."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def bulky_helper(function: Function) -> Function:
+    """A helper that stays a call, since copies of it would take long to compile."""
+    return cast(Function, register_jitable(forceinline=False, **_OPTIONS)(function))
 
 
 @intrinsic  # type: ignore[untyped-decorator]

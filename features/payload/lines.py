@@ -1,7 +1,7 @@
 """Put a direction's bytes together into lines as a terminal would show them, and route each line."""
 
 from features.flow import NEITHER
-from features.jit import Bytes, Record, Records, helper
+from features.jit import Bytes, Record, Records, bulky_helper, helper
 from features.octets import u8
 from features.payload import http, logins, terminal
 from features.payload.session import HTTP, LINE_BYTES, MAIL_OR_FTP, NOTHING, TERMINAL, UNDECIDED
@@ -97,7 +97,7 @@ def _is_echo(streams: Records, lines: Bytes, direction: int) -> bool:
     return typed > 0 and lines[direction, shown - 1] == lines[1 - direction, typed - 1]
 
 
-@helper
+@bulky_helper
 def read_chunk(
     flow: Record, session: Record, streams: Records, direction: int, lines: Bytes, chunk: Bytes
 ) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from features.flow import BINARY, CUT, ENCRYPTED, NO_PAYLOAD, READ, TOTAL
-from features.jit import Bytes, Record, helper
+from features.jit import Bytes, Record, bulky_helper, helper
 from features.octets import copy_bytes, u8, u32
 from features.payload.lines import FIRST_NEGOTIATION, TELNET_COMMAND, read_chunk
 from features.payload.session import (
@@ -62,7 +62,7 @@ def _classify(pool: SessionPool, flow: Record, payload: Bytes, size: int) -> Non
         flow["payload"] = BINARY
 
 
-@helper
+@bulky_helper
 def _read_in_order(pool: SessionPool, flow: Record, direction: int, chunk: Bytes, sequence: int) -> None:
     """Read whatever of `chunk` is new. A hole before it is given up on."""
     session, stream = pool.sessions[flow["session"]], pool.streams[flow["session"], direction]
@@ -106,7 +106,7 @@ def _hold(stream: Record, held: Bytes, payload: Bytes, sequence: int) -> bool:
     return True
 
 
-@helper
+@bulky_helper
 def _read_held(pool: SessionPool, flow: Record, direction: int, lost_until: int) -> None:
     """Read the held pieces whose turn has come, giving up on holes before `lost_until`."""
     stream = pool.streams[flow["session"], direction]
@@ -124,7 +124,7 @@ def _read_held(pool: SessionPool, flow: Record, direction: int, lost_until: int)
         _read_in_order(pool, flow, direction, pool.held[flow["session"], direction][at : at + size], sequence)
 
 
-@helper
+@bulky_helper
 def finish_session(pool: SessionPool, flow: Record) -> None:
     for direction in range(2):
         _read_held(pool, flow, direction, pool.streams[flow["session"], direction]["expected"] + _FARTHEST)

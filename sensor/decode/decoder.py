@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from features.jit import Bytes, Integers, Records, helper, kernel
+from features.jit import Bytes, Integers, Records, helper, kernel, prefetch
 from features.keyed import NO_SLOT, is_full, remove
 from sensor.capture.frames import LINK_FILTERED, LINK_NO_IP, LINK_TICK, FrameBatch
 from sensor.decode.clock import CLOCK, advance
@@ -26,6 +26,7 @@ from sensor.decode.tunnels import inside_tunnel
 MOST_TUNNELS = 8
 BATCH_PACKETS = 4096
 _DATAGRAM_BUFFER = 1 << 20
+_LOOK_AHEAD = 8
 
 
 class PacketBatch(NamedTuple):
@@ -110,8 +111,11 @@ def _decode(
             start, length, layer = filled, packet["payload_bytes"], NO_LAYER
             content = datagrams[start : start + packet["payload_captured"]]
         elif used < len(frames):
-            frame = frames[used]
+            frame, coming = frames[used], frames[min(used + _LOOK_AHEAD, len(frames) - 1)]
             used += 1
+            # Another core or the kernel wrote the frames, so their headers are not in this one's cache.
+            prefetch(data, coming["start"])
+            prefetch(data, coming["start"] + 64)
             start, length, layer = frame["start"], frame["length"], first_layer(frame["link"])
             if layer == NO_LAYER:
                 outcomes[_unreadable(frame["link"])] += frame["link"] != LINK_TICK
