@@ -11,7 +11,7 @@ import numpy as np
 from features.cic import ratio
 from features.columns.behaviour import HORIZONS_S
 from features.flow import NEITHER, SECOND, STILL_OPEN, source_side
-from features.jit import Record, Records, helper
+from features.jit import Record, Records, helper, prefetch
 from features.keyed import (
     BYTES_PER_SLOT,
     NO_SLOT,
@@ -21,6 +21,7 @@ from features.keyed import (
     find,
     is_full,
     keyed_table,
+    likely_slot,
     recall,
 )
 from features.protocols import FIN, TCP, is_icmp
@@ -215,6 +216,17 @@ def expect_context(known: Context, flow: Record, sides: Records) -> None:
     side = source_side(sides)
     for kind in range(_TARGET + 1):
         expect(known.keys, _key(kind, flow, sides[side], sides[1 - side]))
+
+
+@helper
+def expect_subjects(known: Context, flow: Record, sides: Records) -> None:
+    """The second step, once what `expect_context` asked for has arrived."""
+    side = source_side(sides)
+    for kind in range(_TARGET + 1):
+        slot = likely_slot(known.keys, _key(kind, flow, sides[side], sides[1 - side]))
+        if slot != NO_SLOT:
+            prefetch(known.keys.entries, slot)
+            prefetch(known.subjects, slot)
 
 
 @helper

@@ -6,16 +6,16 @@ import numpy as np
 
 from features.cic import fill_cic
 from features.columns import COLUMNS, ROW
-from features.context import Context, context, expect_context, fill_context, note_silent_end
+from features.context import Context, context, expect_context, expect_subjects, fill_context, note_silent_end
 from features.flow import ORIGINATOR, RESPONDER, STILL_OPEN, FlowBatch
-from features.jit import Floats, Integers, Records, kernel
+from features.jit import Floats, Integers, Records, kernel, prefetch
 from features.kdd import fill_basic, fill_content, fill_windows
 from features.shape import fill_shape
 from features.states import error_class, state_so_far
 from features.windows import LONG, SHORT, VIEW, Windows, enter_windows, windows
 
 BYTES_PER_FLOW = 2 * VIEW.itemsize + 1
-_LOOK_AHEAD = 2
+_LOOK_AHEAD = 3
 
 
 class Rows(NamedTuple):
@@ -37,8 +37,16 @@ def _extract(
     count, has_context = 0, known.keys.state[0]["capacity"] > 0
     for index in range(len(batch.flows)):
         coming = min(index + _LOOK_AHEAD, len(batch.flows) - 1)
-        if has_context and batch.flows[coming]["new_packets"]:
-            expect_context(known, batch.flows[coming], batch.sides[coming])
+        following = min(index + 1, coming)
+        prefetch(batch.flows, coming + _LOOK_AHEAD)
+        for side in range(2):
+            prefetch(batch.sides[min(coming + _LOOK_AHEAD, len(batch.flows) - 1)], side)
+        if batch.flows[coming]["new_packets"]:
+            prefetch(views[batch.flows[coming]["slot"]], LONG)
+            if has_context:
+                expect_context(known, batch.flows[coming], batch.sides[coming])
+        if has_context and batch.flows[following]["new_packets"]:
+            expect_subjects(known, batch.flows[following], batch.sides[following])
         flow, sides = batch.flows[index], batch.sides[index]
         slot, originator, responder = flow["slot"], sides[ORIGINATOR], sides[RESPONDER]
         was_open = flow["records"] > 0 and held_open[slot]
@@ -48,6 +56,7 @@ def _extract(
             continue
         row, described[count] = rows[count], index
         count += 1
+        prefetch(rows, count)
         fill_basic(row, flow, originator, responder)
         if not flow["records"]:
             error = error_class(state_so_far(flow, originator, responder))

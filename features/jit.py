@@ -92,7 +92,7 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Make a function callable from kernels. It is inlined, since a call passes every array as seven words."""
+    """Make a function callable from kernels. It is inlined, since a call passes each array as 7 words."""
     return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 

@@ -232,6 +232,7 @@ def _track(
             if used + 2 * _LOOK_AHEAD < len(packets):
                 keyed.expect(state.keys, flow_key(packets[used + 2 * _LOOK_AHEAD]))
                 coming = keyed.likely_slot(state.keys, flow_key(packets[used + _LOOK_AHEAD]))
+                prefetch(data, packets[used + _LOOK_AHEAD]["payload_at"] + 32)
                 if coming != NO_SLOT:
                     _fetch(state, coming)
             packet = packets[used]
