@@ -21,8 +21,8 @@ class Capacity(NamedTuple):
     window_flows: int
     incidents: int
     ring_bytes: int
-    batch_records: int = 1024
-    queued_batches: int = 8
+    batch_records: int = 2048
+    queued_batches: int = 4
 
 
 def capacity_for(memory_mb: int) -> Capacity:
@@ -35,5 +35,5 @@ def capacity_for(memory_mb: int) -> Capacity:
         incidents=5 * percent // _BYTES_PER_INCIDENT,
         window_flows=percent // BYTES_PER_MEMBER,
         ring_bytes=12 * percent,
-        queued_batches=max(2, memory_mb // 32),
+        queued_batches=max(2, memory_mb // 64),
     )
