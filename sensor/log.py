@@ -14,6 +14,8 @@ _holders: list[list[Message]] = []
 
 def printable(text: str) -> str:
     """Escape whatever a terminal would act on rather than show."""
+    if text.isprintable():
+        return text
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 

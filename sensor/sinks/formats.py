@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 import msgspec
@@ -14,7 +15,6 @@ Renderer: TypeAlias = Callable[[Event], bytes]
 
 _CEF_SEVERITIES = (0, 1, 3, 5, 8, 10)
 _CEF_HEADER = str.maketrans({"\\": "\\\\", "|": "\\|"})
-_CEF_VALUE = str.maketrans({"\\": "\\\\", "=": "\\="})
 _CEF_KEYS = {
     "externalId": "event.id", "dvchost": "observer.name", "act": "event.action", "cat": "sensor.attack.class",
     "spt": "source.port", "dpt": "destination.port", "proto": "network.transport", "in": "source.bytes",
@@ -31,9 +31,14 @@ _CEF_CUSTOM = {
 _COLOURS = ("32", "36", "33", "1;33", "1;31", "1;37;41")
 
 
+@cache
+def _names(path: str) -> list[str]:
+    return path.split(".")
+
+
 def field(event: Event, path: str) -> Any:
     value: Any = event
-    for name in path.split("."):
+    for name in _names(path):
         if (value := value.get(name)) is None:
             break
     return value
@@ -43,14 +48,24 @@ def tier_of(event: Event) -> Tier:
     return Tier[event["sensor"].get("tier", "SAFE")]
 
 
-def as_cef(event: Event) -> bytes:
-    action, observer = event["event"]["action"], event["observer"]
-    attack = field(event, "sensor.attack.type")
+@cache
+def _cef_header(product: str, version: str, action: str, attack: str | None) -> str:
     signature = f"{action}:{attack}" if attack else action
-    header = ("sensor", observer["product"], observer["version"], signature, signature.replace(":", ": "))
-    values = {"rt": round(datetime.datetime.fromisoformat(event["@timestamp"]).timestamp() * 1000)}
-    values |= {key: field(event, path) for key, path in _CEF_KEYS.items()}
-    pairs: dict[str, Any] = dict(values)
+    header = ("sensor", product, version, signature, signature.replace(":", ": "))
+    return "|".join(printable(part).translate(_CEF_HEADER) for part in header)
+
+
+def _cef_value(value: object) -> str:
+    return printable(str(value)).replace("\\", "\\\\").replace("=", "\\=")
+
+
+def as_cef(event: Event) -> bytes:
+    observer, attack = event["observer"], field(event, "sensor.attack.type")
+    header = _cef_header(observer["product"], observer["version"], event["event"]["action"], attack)
+    pairs: dict[str, Any] = {
+        "rt": round(datetime.datetime.fromisoformat(event["@timestamp"]).timestamp() * 1000)
+    }
+    pairs |= {key: field(event, path) for key, path in _CEF_KEYS.items()}
     for role, version4, version6 in (("source", "src", "c6a2"), ("destination", "dst", "c6a3")):
         if address := field(event, f"{role}.ip"):
             pairs |= {version6: address, f"{version6}Label": role} if ":" in address else {version4: address}
@@ -60,13 +75,8 @@ def as_cef(event: Event) -> bytes:
         if (value := field(event, path)) is not None:
             pairs |= {key: value, f"{key}Label": path.removeprefix("sensor.")}
     pairs["msg"] = event["message"]
-    extension = " ".join(
-        f"{key}={printable(str(value)).translate(_CEF_VALUE)}"
-        for key, value in pairs.items()
-        if value is not None
-    )
-    fields = "|".join(printable(part).translate(_CEF_HEADER) for part in header)
-    return f"CEF:0|{fields}|{_CEF_SEVERITIES[tier_of(event)]}|{extension}".encode()
+    extension = " ".join([f"{key}={_cef_value(value)}" for key, value in pairs.items() if value is not None])
+    return f"CEF:0|{header}|{_CEF_SEVERITIES[tier_of(event)]}|{extension}".encode()
 
 
 def coloured(text: str, tier: Tier) -> str:
