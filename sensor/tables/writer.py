@@ -11,7 +11,7 @@ from sensor.compression import COMPRESSED_ENDINGS, plain_ending, through_codec
 from sensor.errors import UsageError
 
 # Small batches are joined up to this many rows, since each Parquet row group has its own overhead.
-_ROW_GROUP = 32_768
+_ROW_GROUP = 16_384
 
 
 class TableWriter:
