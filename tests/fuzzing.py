@@ -21,7 +21,7 @@ from sensor.assembly import Assembler
 from sensor.capacity import capacity_for
 from sensor.capture.files import FileSource
 from sensor.feature_tables import FeatureTable
-from sensor.scoring import extractor_for
+from sensor.rows import extractor_for
 from tests import packets as build
 from tests.sessions import SESSIONS, session
 from tests.wrappings import WRAPPINGS
