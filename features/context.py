@@ -11,13 +11,15 @@ import numpy as np
 from features.cic import ratio
 from features.columns.behaviour import HORIZONS_S
 from features.flow import NEITHER, SECOND, STILL_OPEN, source_side
-from features.jit import Record, Records, helper, prefetch
+from features.jit import Integers, Record, Records, helper, prefetch
 from features.keyed import (
     BYTES_PER_SLOT,
     NO_SLOT,
     Key,
     KeyedTable,
+    digest_of,
     expect,
+    expect_rechaining,
     find,
     is_full,
     keyed_table,
@@ -33,6 +35,7 @@ _FLOWS, _FAILED, _NEW, _ALIKE, _EMPTY, _REFUSALS, _REQUESTS, _ERRORS, _PATHS, _I
 _VOLUME = _BRIEF = _EMPTY
 _COUNTS = 10
 _SECONDS, _MINUTES, _HOURS = range(3)
+_KEPT_RECORDS = 4
 _SMOOTHING = 0.2
 _BRIEF_BYTES = 12_000
 _FORGOTTEN_US = 3 * HORIZONS_S[_HOURS] * SECOND
@@ -48,10 +51,12 @@ BYTES_PER_SUBJECT = _SUBJECT.itemsize + BYTES_PER_SLOT
 class Context(NamedTuple):
     keys: KeyedTable
     subjects: Records  # one per slot, then one for what is not kept, then a blank one
+    coming: Integers  # a ring: for each record that is being fetched for, its digests
 
 
 def context(capacity: int, seed: int | None) -> Context:
-    return Context(keyed_table(capacity, seed), np.zeros(capacity + 2, _SUBJECT))
+    coming = np.zeros((_KEPT_RECORDS, _TARGET + 1), np.int64)
+    return Context(keyed_table(capacity, seed), np.zeros(capacity + 2, _SUBJECT), coming)
 
 
 @helper
@@ -211,22 +216,20 @@ def _fill_hosts(row: Record, source: Record, target: Record) -> None:
 
 
 @helper
-def expect_context(known: Context, flow: Record, sides: Records) -> None:
-    """Start fetching what a coming record will look up."""
+def expect_context(known: Context, flow: Record, sides: Records, turn: int) -> None:
+    """Fetch a coming record's cells; the subjects of the one before; their neighbours for one more back."""
     side = source_side(sides)
     for kind in range(_TARGET + 1):
-        expect(known.keys, _key(kind, flow, sides[side], sides[1 - side]))
-
-
-@helper
-def expect_subjects(known: Context, flow: Record, sides: Records) -> None:
-    """The second step, once what `expect_context` asked for has arrived."""
-    side = source_side(sides)
-    for kind in range(_TARGET + 1):
-        slot = likely_slot(known.keys, _key(kind, flow, sides[side], sides[1 - side]))
+        digest = digest_of(known.keys, _key(kind, flow, sides[side], sides[1 - side]))
+        known.coming[turn % _KEPT_RECORDS, kind] = digest
+        expect(known.keys, digest)
+        slot = likely_slot(known.keys, known.coming[(turn - 1) % _KEPT_RECORDS, kind])
         if slot != NO_SLOT:
             prefetch(known.keys.entries, slot)
             prefetch(known.subjects, slot)
+        slot = likely_slot(known.keys, known.coming[(turn - 2) % _KEPT_RECORDS, kind])
+        if slot != NO_SLOT:
+            expect_rechaining(known.keys, slot)
 
 
 @helper

@@ -1,8 +1,8 @@
 """The one place that holds Numba's options and names its compile cache.
 
-A `kernel` is called from Python, once per batch. A `helper` is called from kernels, and stays a
-plain function for everyone else. Neither may allocate: reference counting is off, which makes
-passing arrays free and compiling much quicker.
+A `kernel` is called from Python, once per batch, and never from another kernel. A `helper` or
+`bulky_helper` is called from kernels, and stays a plain function for everyone else. None may allocate:
+reference counting is off, which makes passing arrays free and compiling much quicker.
 """
 
 import hashlib
@@ -17,7 +17,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
@@ -76,6 +76,15 @@ def cache_name(module: str) -> str:
     return f"{module}-{digest.hexdigest()[:16]}"
 
 
+def _machine_code_only(result: Any) -> Any:
+    """Numba would also keep bitcode, for other kernels to inline. Reading that is a tenth of a warm start."""
+    stubs = [
+        f'define void @"{each.name}"() {{ ret void }}' for each in result.library.get_defined_functions()
+    ]
+    result.library._shared_module = binding.parse_assembly("\n".join(stubs))  # its names are still looked up
+    return result._reduce()
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and release the GIL while running."""
     folder = cache_root() / cache_name(function.__module__)
@@ -88,6 +97,7 @@ def kernel(function: Function) -> Function:
         # Before reading its cache, Numba loads all that compiling needs, SciPy included. That is a third
         # of a warm start, and it does so again before it really compiles. This is why Numba is pinned.
         compiled._cache.load_overload = compiled._cache._load_overload
+        compiled._cache._impl.reduce = _machine_code_only
     return cast(Function, compiled)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from features.jit import Integers, Record, Records, helper, prefetch
+from features.jit import Integers, Records, helper, prefetch
 
 Key: TypeAlias = tuple[int, int, int, int, int]
 NO_SLOT = -1
@@ -44,9 +44,9 @@ def keyed_table(capacity: int, seed: int | None = None) -> KeyedTable:
 
 
 @helper
-def _hash(state: Record, key: Key) -> int:
+def digest_of(table: KeyedTable, key: Key) -> int:
     """NH, a universal hash: without the salt, nobody can choose keys that collide."""
-    salt = state["salt"]
+    salt = table.state[0]["salt"]
     total = 0
     for word in range(5):
         total += ((key[word] + salt[2 * word]) & _LOW) * (((key[word] >> 32) + salt[2 * word + 1]) & _LOW)
@@ -57,7 +57,11 @@ def _hash(state: Record, key: Key) -> int:
 
 @helper
 def find(table: KeyedTable, key: Key) -> int:
-    digest = _hash(table.state[0], key)
+    return find_digested(table, key, digest_of(table, key))
+
+
+@helper
+def find_digested(table: KeyedTable, key: Key, digest: int) -> int:
     mask = len(table.cells) - 1
     at = digest & mask
     while table.cells[at]:
@@ -72,9 +76,9 @@ def find(table: KeyedTable, key: Key) -> int:
 
 
 @helper
-def expect(table: KeyedTable, key: Key) -> None:
+def expect(table: KeyedTable, digest: int) -> None:
     """Start fetching the cell of a key that is about to be looked up."""
-    prefetch(table.cells, _hash(table.state[0], key) & (len(table.cells) - 1))
+    prefetch(table.cells, digest & (len(table.cells) - 1))
 
 
 @helper
@@ -84,10 +88,17 @@ def expect_removal(table: KeyedTable, slot: int) -> None:
 
 
 @helper
-def likely_slot(table: KeyedTable, key: Key) -> int:
+def expect_rechaining(table: KeyedTable, slot: int) -> None:
+    prefetch(table.entries, table.entries[slot]["before"])
+    prefetch(table.entries, table.entries[slot]["after"])
+
+
+@helper
+def likely_slot(table: KeyedTable, digest: int) -> int:
     """A guess that reads no entry, good enough to prefetch by."""
-    digest = _hash(table.state[0], key)
-    cell = table.cells[digest & (len(table.cells) - 1)]
+    mask = len(table.cells) - 1
+    first, second = table.cells[digest & mask], table.cells[(digest + 1) & mask]
+    cell = first if first >> 32 == digest else second
     return (cell & _LOW) - 1 if cell >> 32 == digest else NO_SLOT
 
 
@@ -111,7 +122,7 @@ def insert(table: KeyedTable, key: Key) -> int:
     entry = table.entries[slot]
     for word in range(5):
         entry["key"][word] = key[word]
-    entry["hash"], entry["chain"], entry["indexed"] = _hash(state, key), _NO_CHAIN, 1
+    entry["hash"], entry["chain"], entry["indexed"] = digest_of(table, key), _NO_CHAIN, 1
     mask = len(table.cells) - 1
     at = entry["hash"] & mask
     while table.cells[at]:

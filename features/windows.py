@@ -9,7 +9,19 @@ import numpy as np
 
 from features.flow import SECOND
 from features.jit import Record, Records, helper
-from features.keyed import BYTES_PER_SLOT, NO_SLOT, Key, KeyedTable, find, insert, keyed_table, remove
+from features.keyed import (
+    BYTES_PER_SLOT,
+    NO_SLOT,
+    Key,
+    KeyedTable,
+    digest_of,
+    expect,
+    expect_removal,
+    find,
+    insert,
+    keyed_table,
+    remove,
+)
 from features.states import RESET_ERROR, SYN_ERROR
 
 TIME_WINDOW_US = 2 * SECOND
@@ -74,6 +86,8 @@ def _leave(recent: Windows, window: int) -> None:
     left = recent.state[0]["left"]
     member = recent.members[left[window] % len(recent.members)]
     left[window] += 1
+    for slot in recent.members[(left[window] + 1) % len(recent.members)]["tallies"]:
+        expect_removal(recent.keys, slot)
     _count(recent.tallies, member, window, -1)
     for kind in range(_KINDS):
         slot = np.int64(member["tallies"][kind])
@@ -111,6 +125,12 @@ def _tally_key(kind: int, originator: Record, responder: Record, service: int) -
         return kind, 0, 0, service, 0
     detail = service if kind == _HOST_SERVICE else int(np.int64(originator["port"]))
     return kind, responder["address_high"], responder["address_low"], 0 if kind == _HOST else detail, 0
+
+
+@helper
+def expect_windows(recent: Windows, sides: Records, service: int) -> None:
+    for kind in range(_KINDS):
+        expect(recent.keys, digest_of(recent.keys, _tally_key(kind, sides[0], sides[1], service)))
 
 
 @helper

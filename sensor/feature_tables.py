@@ -9,8 +9,8 @@ from features.columns import NAMES
 from features.columns.column import Column
 from features.community_id import community_ids
 from features.extractor import Rows
-from features.flow import END_REASONS, STILL_OPEN, FlowBatch
-from features.jit import Floats, Integers
+from features.flow import END_REASONS, FlowBatch
+from features.jit import Floats, Integers, Records, kernel
 from sensor.events.identity import ends_of
 from sensor.texts import addresses, texts_of
 
@@ -19,7 +19,7 @@ _IDENTITY = (
     ("ip_proto", pa.int32()), ("community_id", pa.string()),
 )  # fmt: skip
 _END_REASON = Column("end_reason", "name", "Why the flow ended.", END_REASONS)
-_BLOCK_ROWS = 128
+_BLOCK_ROWS = 512
 _TIME = pa.timestamp("us", tz="UTC")
 
 
@@ -27,37 +27,46 @@ def _arrow_type(column: Column) -> pa.DataType:
     return pa.string() if column.categories else pa.int64() if column.is_whole else pa.float64()
 
 
-def _arrow_array(column: Column, values: np.ndarray) -> pa.Array:
+def _arrow_array(column: Column, values: Floats) -> pa.Array:
+    """`values` as `_transpose` leaves them."""
     if column.categories:
-        return pa.array(column.categories).take(values.astype(np.int64))
-    return pa.array(values.astype(np.int64) if column.is_whole else values)
+        return pa.array(column.categories).take(values.view(np.int64))
+    return pa.Array.from_buffers(_arrow_type(column), len(values), [None, pa.py_buffer(values)])
 
 
-def _gather(matrix: Floats, rows: Integers, places: Integers) -> Floats:
-    """These rows and columns, transposed. Blocks that fit the processor's cache make it much faster."""
-    columns = np.empty((len(places), len(rows)))
-    for at in range(0, len(rows), _BLOCK_ROWS):
-        columns[:, at : at + _BLOCK_ROWS] = matrix[rows[at : at + _BLOCK_ROWS]].T[places]
-    return columns
+@kernel
+def _transpose(matrix: Floats, places: Integers, is_whole: Records, reals: Floats, wholes: Integers) -> None:
+    """`reals` and `wholes` are the same memory. Blocks that fit the processor's cache make it much faster."""
+    for first in range(0, len(matrix), _BLOCK_ROWS):
+        block = matrix[first : first + _BLOCK_ROWS]
+        for column in range(len(places)):
+            for row in range(len(block)):
+                if is_whole[column]:
+                    wholes[column, first + row] = block[row, places[column]]
+                else:
+                    reals[column, first + row] = block[row, places[column]]
 
 
 class FeatureTable:
     def __init__(self, columns: Sequence[Column]) -> None:
         self._places = np.array([NAMES.index(column.name) for column in columns])
+        self._is_whole = np.array([_arrow_type(column) != pa.float64() for column in columns])
         self._columns = (*columns, _END_REASON)
         self.schema = pa.schema(
             [("start", _TIME), *_IDENTITY, *((column.name, _arrow_type(column)) for column in self._columns)]
         )
 
     def finished_flows(self, batch: FlowBatch, rows: Rows) -> pa.RecordBatch | None:
-        is_final = batch.flows["end_reason"][rows.records] != STILL_OPEN
-        if not is_final.any():
+        """`rows` are those of an extractor that describes only ends."""
+        chosen = rows.records
+        if not len(chosen):
             return None
-        chosen = rows.records[is_final]
-        values = [
-            *_gather(rows.matrix, np.flatnonzero(is_final), self._places),
-            batch.flows["end_reason"][chosen],
-        ]
+        # Arrow's pool keeps its pages, where NumPy's would be mapped afresh for every row group.
+        values = np.frombuffer(pa.allocate_buffer(8 * len(self._columns) * len(chosen))).reshape(
+            -1, len(chosen)
+        )
+        _transpose(rows.matrix, self._places, self._is_whole, values, values.view(np.int64))
+        values.view(np.int64)[-1] = batch.flows["end_reason"][chosen]
         ends = ends_of(batch, chosen)
         arrays = [pa.array(batch.flows["start_us"][chosen] + batch.flows["skew_us"][chosen], _TIME)]
         for side in range(2):

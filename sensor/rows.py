@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from threading import Event
 
+import numpy as np
+
 from features.columns import COLUMNS
 from features.columns.behaviour import CONTEXT
 from features.columns.column import Column
@@ -15,19 +17,20 @@ from sensor.settings import Settings
 from sensor.threads import ahead
 
 _QUEUED_BATCHES = 2
+_LARGE_BLOCK = 16 << 20
 
 
-def extractor_for(
-    capacity: Capacity, long_window: int, describes_every_end: bool, seed: int | None
-) -> Extractor:
+def extractor_for(capacity: Capacity, long_window: int, only_ends: bool, seed: int | None) -> Extractor:
     return Extractor(
         flows=capacity.flows, subjects=capacity.subjects, window_flows=capacity.window_flows,
-        long_window=long_window, describes_every_end=describes_every_end, seed=seed,
+        long_window=long_window, only_ends=only_ends, seed=seed,
     )  # fmt: skip
 
 
 def described(assembler: Assembler, extractor: Extractor, stop: Event) -> Iterator[tuple[Delivery, Rows]]:
     """Extraction has a thread of its own: in a flood it is a third of all the work."""
+    # Once a large block has been freed, glibc stops handing every batch's pages back to the kernel.
+    np.empty(_LARGE_BLOCK, np.uint8)
 
     def extracted() -> Iterator[tuple[Delivery, Rows]]:
         for delivery in assembler.deliveries():
@@ -37,14 +40,14 @@ def described(assembler: Assembler, extractor: Extractor, stop: Event) -> Iterat
 
 
 class CaptureRows:
-    """The rows that the live sensor would score and, if asked, one for every flow's end."""
+    """The rows that the live sensor would score or, if asked, one for every flow's end."""
 
     def __init__(
         self,
         paths: Sequence[str],
         settings: Settings,
         stop: Event,
-        describes_every_end: bool = False,
+        only_ends: bool = False,
         columns: Sequence[Column] = COLUMNS,
     ) -> None:
         capacity = capacity_for(settings.memory_mb)._replace(batch_records=4096, queued_batches=2)
@@ -52,7 +55,7 @@ class CaptureRows:
             capacity = capacity._replace(subjects=0)
         self.source, self._stop = FileSource(paths, stop), stop
         self.assembler = Assembler(self.source, stop, capacity, settings.capture.filter)
-        self._extractor = extractor_for(capacity, settings.model.long_window, describes_every_end, None)
+        self._extractor = extractor_for(capacity, settings.model.long_window, only_ends, None)
 
     def __iter__(self) -> Iterator[tuple[FlowBatch, Rows]]:
         for delivery, rows in described(self.assembler, self._extractor, self._stop):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from features.jit import Integers, helper
+from features.jit import Integers, helper, prefetch
 
 NEVER = (1 << 63) - 1
 _DUE, _ORDER, _SLOT = range(3)
@@ -25,22 +25,33 @@ def timers(capacity: int) -> Timers:
 
 @helper
 def _is_before(heap: Integers, row: int, due: int, order: int) -> bool:
-    return heap[row, _DUE] < due or (heap[row, _DUE] == due and heap[row, _ORDER] < order)
+    """Without a branch, since no processor can guess which of two timers is the earlier."""
+    return heap[row, _DUE] - (heap[row, _ORDER] < order) < due
+
+
+@helper
+def _earlier(heap: Integers, row: int, other: int) -> int:
+    return other + (row - other) * _is_before(heap, row, heap[other, _DUE], heap[other, _ORDER])
 
 
 @helper
 def _settle(pending: Timers, row: int, due: int, order: int, slot: int) -> None:
     """Fill the empty `row` with this timer, moving others up or down as needed."""
     heap, size = pending.heap, pending.size[0]
-    while True:
+    rises = row > 0 and not _is_before(heap, (row - 1) >> 2, due, order)
+    while row > 0 if rises else _CHILDREN * row + 1 < size:
         other = (row - 1) >> 2
-        if row == 0 or _is_before(heap, other, due, order):
-            other = first = _CHILDREN * row + 1
-            for child in range(first + 1, min(first + _CHILDREN, size)):
-                if _is_before(heap, child, heap[other, _DUE], heap[other, _ORDER]):
-                    other = child
-            if first >= size or not _is_before(heap, other, due, order):
-                break
+        if not rises:
+            first, last = _CHILDREN * row + 1, size - 1
+            for grandchild in range(0, _CHILDREN * _CHILDREN + 1, 2):
+                prefetch(heap, _CHILDREN * first + 1 + grandchild)
+            other = _earlier(
+                heap,
+                _earlier(heap, first, min(first + 1, last)),
+                _earlier(heap, min(first + 2, last), min(first + 3, last)),
+            )
+        if _is_before(heap, other, due, order) == rises:
+            break
         for field in range(3):
             heap[row, field] = heap[other, field]
         pending.places[heap[row, _SLOT]] = row

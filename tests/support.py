@@ -82,7 +82,7 @@ def replay(*paths, settings=None, config=None, bundle=None, seed=None, batch_fra
 def flow_rows(*paths, settings=None):
     """What `sensor features` would write, in this process: a dictionary per flow, by start time."""
     chosen = load_settings(None, {"memory_mb": 64} | (settings or {}))
-    rows = CaptureRows([str(path) for path in paths], chosen, Event(), describes_every_end=True)
+    rows = CaptureRows([str(path) for path in paths], chosen, Event(), only_ends=True)
     table = FeatureTable(COLUMNS)
     batches = [finished for batch, extracted in rows if (finished := table.finished_flows(batch, extracted))]
     return pa.Table.from_batches(batches, table.schema).sort_by("start").to_pylist()

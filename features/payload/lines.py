@@ -1,8 +1,10 @@
 """Put a direction's bytes together into lines as a terminal would show them, and route each line."""
 
+import numpy as np
+
 from features.flow import NEITHER
 from features.jit import Bytes, Record, Records, bulky_helper, helper
-from features.octets import u8
+from features.octets import copy_bytes, u8
 from features.payload import http, logins, terminal
 from features.payload.session import HTTP, LINE_BYTES, MAIL_OR_FTP, NOTHING, TERMINAL, UNDECIDED
 
@@ -35,9 +37,22 @@ def _next_mode(mode: int, byte: int) -> int:
 
 
 @helper
+def _is_plain(byte: int) -> bool:
+    return (byte >= _SPACE) & (byte != _DELETE) & (byte != TELNET_COMMAND)
+
+
+@helper
+def _plain_length(chunk: Bytes, at: int, most: int) -> int:
+    count = 0
+    while count < most and _is_plain(u8(chunk, at + count)):
+        count += 1
+    return count
+
+
+@helper
 def _next_line(stream: Record, line: Bytes, chunk: Bytes, at: int) -> tuple[int, bool]:
     """Add to the line until it ends or is full. Returns how far that was, and whether it ended."""
-    length, mode, has_ended = stream["line"], stream["mode"], False
+    length, mode, has_ended = np.int64(stream["line"]), np.int64(stream["mode"]), False
     while at < len(chunk) and not has_ended:
         byte = u8(chunk, at)
         if length == LINE_BYTES and byte not in (_RETURN, _NEWLINE):
@@ -45,9 +60,10 @@ def _next_line(stream: Record, line: Bytes, chunk: Bytes, at: int) -> tuple[int,
         at += 1
         if mode > _AFTER_RETURN:
             mode = _next_mode(mode, byte)
-        elif byte >= _SPACE and byte not in (_DELETE, TELNET_COMMAND):
-            line[length], mode = byte, _TEXT
-            length += 1
+        elif _is_plain(byte):
+            count = _plain_length(chunk, at - 1, min(len(chunk) - at + 1, LINE_BYTES - length))
+            copy_bytes(chunk, at - 1, line, length, count)
+            at, length, mode = at + count - 1, length + count, _TEXT
         elif byte in (_RETURN, _NEWLINE):
             has_ended = byte == _RETURN or mode == _TEXT
             mode = _AFTER_RETURN if byte == _RETURN else _TEXT

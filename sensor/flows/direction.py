@@ -33,18 +33,22 @@ def flow_key(packet: Record) -> Key:
     )
     protocol = packet["protocol"]
     one_way = is_icmp(protocol) and icmp_counterpart(protocol, packet["source_port"]) < 0
-    if source > target and not one_way:
-        source, target = target, source
-    rest = source[2] << 32 | target[2] << 16 | protocol << 8 | one_way << 1 | packet["is_ipv6"]
-    return source[0], source[1], target[0], target[1], int(np.int64(rest))
+    # Without a branch, which would be guessed wrong for every other packet.
+    is_after = (source[1] > target[1]) | (source[1] == target[1]) & (source[2] > target[2])
+    is_after = (source[0] > target[0]) | (source[0] == target[0]) & is_after
+    swaps = -np.int64(is_after & (not one_way))
+    high, low = (source[0] ^ target[0]) & swaps, (source[1] ^ target[1]) & swaps
+    ports = (source[2] << 16 | target[2]) ^ ((source[2] ^ target[2]) * 0x10001 & swaps)
+    rest = ports << 16 | protocol << 8 | one_way << 1 | packet["is_ipv6"]
+    return source[0] ^ high, source[1] ^ low, target[0] ^ high, target[1] ^ low, int(np.int64(rest))
 
 
 @helper
 def direction_of(packet: Record, originator: Record) -> int:
     is_forward = (
-        packet["source_low"] == originator["address_low"]
-        and packet["source_high"] == originator["address_high"]
-        and packet["source_port"] == originator["port"]
+        (packet["source_low"] == originator["address_low"])
+        & (packet["source_high"] == originator["address_high"])
+        & (packet["source_port"] == originator["port"])
     )
     return ORIGINATOR if is_forward else RESPONDER
 

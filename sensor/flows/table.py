@@ -24,7 +24,7 @@ from features.flow import (
     clear_news,
     flow_batch,
 )
-from features.jit import Bytes, Record, Records, helper, kernel, prefetch
+from features.jit import Bytes, Integers, Record, Records, helper, kernel, prefetch
 from features.keyed import NO_SLOT, KeyedTable
 from features.meter import count_packet
 from features.octets import copied
@@ -66,6 +66,7 @@ BYTES_PER_FLOW = FLOW.itemsize + 2 * SIDE.itemsize + keyed.BYTES_PER_SLOT + BYTE
 _UNANSWERED, _ANSWERED = 0, 1
 # Waiting for memory is most of what a packet costs, so its flow is fetched this many packets early.
 _LOOK_AHEAD = 6
+_KEPT_KEYS = 16
 _COUNTS = np.dtype([(name, "i8") for name in ("started", "finished", "evicted", "records")])
 
 
@@ -75,6 +76,7 @@ class _State(NamedTuple):
     flows: Records  # one more than there are slots; the last stays blank
     sides: Records
     counts: Records
+    coming: Integers  # a ring with the key and the digest of each packet that is being fetched for
 
 
 @helper
@@ -206,6 +208,19 @@ def _fetch(state: _State, slot: int) -> None:
         prefetch(state.sides[slot], side)
 
 
+@helper
+def _foresee(state: _State, packets: Records, data: Bytes, index: int) -> None:
+    """Work out a packet's key and fetch its cell; fetch the flow of an earlier one, whose cell has come."""
+    key, kept = flow_key(packets[index]), state.coming[index & (_KEPT_KEYS - 1)]
+    digest = keyed.digest_of(state.keys, key)
+    kept[0], kept[1], kept[2], kept[3], kept[4], kept[5] = (*key, digest)
+    keyed.expect(state.keys, digest)
+    prefetch(data, packets[index]["payload_at"] + 32)
+    slot = keyed.likely_slot(state.keys, state.coming[(index - _LOOK_AHEAD) & (_KEPT_KEYS - 1), 5])
+    if slot != NO_SLOT:
+        _fetch(state, slot)
+
+
 @kernel
 def _track(
     packets: Records,
@@ -218,7 +233,7 @@ def _track(
     output: FlowBatch,
 ) -> tuple[int, bool]:
     """Returns how many packets were used, and whether all is done; if not, the output is full."""
-    counts, used = state.counts[0], 0
+    counts, used, foreseen = state.counts[0], 0, 0
     while counts["records"] < len(output.flows):
         now = packets[used]["time_us"] if used < len(packets) else until_us
         due = next_due(state.pending)
@@ -229,15 +244,12 @@ def _track(
                 return used, True
             slot, reason = next_slot(state.pending), END_OF_INPUT
         else:
-            if used + 2 * _LOOK_AHEAD < len(packets):
-                keyed.expect(state.keys, flow_key(packets[used + 2 * _LOOK_AHEAD]))
-                coming = keyed.likely_slot(state.keys, flow_key(packets[used + _LOOK_AHEAD]))
-                prefetch(data, packets[used + _LOOK_AHEAD]["payload_at"] + 32)
-                if coming != NO_SLOT:
-                    _fetch(state, coming)
-            packet = packets[used]
-            key = flow_key(packet)
-            slot = keyed.find(state.keys, key)
+            while foreseen < min(used + 2 * _LOOK_AHEAD, len(packets)):
+                _foresee(state, packets, data, foreseen)
+                foreseen += 1
+            packet, kept = packets[used], state.coming[used & (_KEPT_KEYS - 1)]
+            key = (kept[0], kept[1], kept[2], kept[3], kept[4])
+            slot = keyed.find_digested(state.keys, key, kept[5])
             if slot == NO_SLOT and not keyed.is_full(state.keys):
                 slot = _start(state, key, packet)
             if slot == NO_SLOT:
@@ -277,8 +289,9 @@ class FlowTable:
         flows, sides = flow_batch(capacity + 1)
         for field in ("run_side", "first_speaker", "reset_by", "typist"):
             flows[field][-1] = NEITHER
-        counts = np.zeros(1, _COUNTS)
-        self._state = _State(keyed.keyed_table(capacity, seed), timers(capacity), flows, sides, counts)
+        counts, coming = np.zeros(1, _COUNTS), np.zeros((_KEPT_KEYS, 6), np.int64)
+        keys = keyed.keyed_table(capacity, seed)
+        self._state = _State(keys, timers(capacity), flows, sides, counts, coming)
         self._pool = session_pool(sessions)
         self._counts = counts[0]
         self._output = flow_batch(batch_records)

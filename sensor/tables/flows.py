@@ -29,7 +29,7 @@ class FinishedFlows:
 
     def __init__(self, settings: Settings, column_set: str, paths: Sequence[str], stop: Event) -> None:
         self._table = FeatureTable(SETS[column_set])
-        self._rows = CaptureRows(paths, settings, stop, describes_every_end=True, columns=SETS[column_set])
+        self._rows = CaptureRows(paths, settings, stop, only_ends=True, columns=SETS[column_set])
         self.source = self._rows.source
 
     @classmethod

@@ -2,7 +2,7 @@ import numba
 from hypothesis import given
 from hypothesis import strategies as st
 
-from features.keyed import NO_SLOT, _hash, find, forget_key, insert, is_full, keyed_table, recall, remove
+from features.keyed import NO_SLOT, digest_of, find, forget_key, insert, is_full, keyed_table, recall, remove
 
 FIND, INSERT, REMOVE, FORGET, RECALL = range(5)
 WORDS = st.sampled_from([0, 1, -1, 1 << 32, 2**63 - 1, -(2**63)])
@@ -71,7 +71,7 @@ def crowd(known, table):
     word = 0
     while not is_full(table):
         word += 1
-        if _hash(known.state[0], (0, word, 0, 0, 0)) & (len(known.cells) - 1) == 0:
+        if digest_of(known, (0, word, 0, 0, 0)) & (len(known.cells) - 1) == 0:
             insert(table, (0, word, 0, 0, 0))
     longest = run = 0
     for cell in table.cells:
