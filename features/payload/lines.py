@@ -52,7 +52,7 @@ def _plain_length(chunk: Bytes, at: int, most: int) -> int:
 @helper
 def _next_line(stream: Record, line: Bytes, chunk: Bytes, at: int) -> tuple[int, bool]:
     """Add to the line until it ends or is full. Returns how far that was, and whether it ended."""
-    length, mode, has_ended = np.int64(stream["line"]), np.int64(stream["mode"]), False
+    length, mode, has_ended = int(np.int64(stream["line"])), int(np.int64(stream["mode"])), False
     while at < len(chunk) and not has_ended:
         byte = u8(chunk, at)
         if length == LINE_BYTES and byte not in (_RETURN, _NEWLINE):

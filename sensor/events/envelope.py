@@ -15,6 +15,7 @@ from sensor.capture.frames import LATEST_TIME_S
 
 Event: TypeAlias = dict[str, Any]
 SCHEMA_VERSION = 1
+_FLOW_TIME = slice(len('{"@timestamp":"'), len('{"@timestamp":"1970-01-01T00:00:00.000000Z'))
 _EPOCH = datetime.datetime(1970, 1, 1)
 
 
@@ -23,6 +24,10 @@ class FlowLines(NamedTuple):
 
     text: bytes
     flows: int
+
+    def timed(self) -> list[tuple[bytes, bytes]]:
+        """Each line, after the time stamp that it starts with."""
+        return [(line[_FLOW_TIME], line) for line in self.text.splitlines()]
 
 
 Entry: TypeAlias = Event | FlowLines

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Sequence
 from threading import Condition, Thread
 
-from sensor.events.envelope import Entry, event_count, one_by_one, without_flows
+from sensor.events.envelope import Entry, event_count, without_flows
 from sensor.log import log
 from sensor.sinks.health import LIVE_PATIENCE_S, REPLAY_PATIENCE_S, Backoff, Health
 from sensor.sinks.link import ClosedByCollector, Link
@@ -54,9 +54,9 @@ class Forwarder:
                 self._progress_at = time.monotonic()
             # Flows may fill only half, so that they never push an alert out.
             is_crowded = 2 * (spool.end - self._confirmed) > spool.most_bytes
-            kept = [] if self._is_over else notable if is_crowded else one_by_one(events)
+            kept = [] if self._is_over else rfc5424(notable if is_crowded else events, route)
             if kept:
-                spool.append(b"".join(rfc5424(event, route) + b"\n" for event in kept), bool(notable))
+                spool.append(b"\n".join([*kept, b""]), bool(notable))
             self._health.lose(event_count(events) - len(kept) + spool.make_room(self._confirmed))
             self._health.spooled_bytes = spool.end - self._confirmed
             self._changed.notify_all()

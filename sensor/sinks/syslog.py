@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urlsplit
 
+import msgspec
+
 from sensor.errors import UsageError
-from sensor.events.envelope import Entry, Event, one_by_one
-from sensor.sinks.formats import tier_of
+from sensor.events.envelope import Entry, Event, FlowLines, one_by_one
+from sensor.sinks.formats import as_json, tier_of
 from sensor.sinks.routes import Route
 
 LOCAL_SOCKET = "/dev/log"
@@ -28,9 +30,22 @@ def severity(event: Event) -> int:
     return _SEVERITIES[0 if event["event"]["action"] == "flow" else tier_of(event)]
 
 
-def rfc5424(event: Event, route: Route) -> bytes:
-    header = f"<{8 * _DAEMON + severity(event)}>1 {event['@timestamp']} {event['observer']['name']} sensor - "
-    return f"{header}{event['event']['action']} - ".encode() + route.render(event)
+def _around_time(event: Event) -> tuple[bytes, bytes]:
+    after = f" {event['observer']['name']} sensor - {event['event']['action']} - "
+    return b"<%d>1 " % (8 * _DAEMON + severity(event)), after.encode()
+
+
+def rfc5424(entries: Sequence[Entry], route: Route) -> list[bytes]:
+    messages = []
+    for entry in entries:
+        if isinstance(entry, FlowLines) and route.render is as_json:
+            lines = entry.timed()  # their headers differ only in the time
+            before, after = _around_time(msgspec.json.decode(lines[0][1]))
+            messages += [before + time + after + line for time, line in lines]
+        else:
+            for event in one_by_one([entry]):
+                messages.append(event["@timestamp"].encode().join(_around_time(event)) + route.render(event))
+    return messages
 
 
 class Collector(NamedTuple):
@@ -92,14 +107,14 @@ class _Datagrams:
     def _connect(self) -> socket.socket:
         raise NotImplementedError
 
-    def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
+    def _messages(self, events: Sequence[Entry], route: Route) -> list[bytes]:
         raise NotImplementedError
 
     def send(self, events: Sequence[Entry], route: Route) -> None:
         try:
             self._socket = self._socket or self._connect()
-            for event in one_by_one(events):
-                self._transmit(self._socket, event, route)
+            for message in self._messages(events, route):
+                self._socket.send(message)
         except OSError:
             self.close()
             raise
@@ -120,10 +135,11 @@ class LocalSyslog(_Datagrams):
         except OSError as error:
             raise OSError(error.errno, f"no syslog daemon listens on {LOCAL_SOCKET}") from None
 
-    def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
-        connection.send(
-            f"<{8 * _DAEMON + severity(event)}>sensor[{os.getpid()}]: ".encode() + route.render(event)
-        )
+    def _messages(self, events: Sequence[Entry], route: Route) -> list[bytes]:
+        tag = b"sensor[%d]: " % os.getpid()
+        return [
+            b"<%d>" % (8 * _DAEMON + severity(each)) + tag + route.render(each) for each in one_by_one(events)
+        ]
 
 
 class UdpSyslog(_Datagrams):
@@ -133,8 +149,8 @@ class UdpSyslog(_Datagrams):
     def _connect(self) -> socket.socket:
         return self._collector.connect(self._announce)
 
-    def _transmit(self, connection: socket.socket, event: Event, route: Route) -> None:
-        connection.send(rfc5424(event, route))
+    def _messages(self, events: Sequence[Entry], route: Route) -> list[bytes]:
+        return rfc5424(events, route)
 
     def send(self, events: Sequence[Entry], route: Route) -> None:
         # A refusal shows only at the next call. So at first, and after one, try a single event and listen.

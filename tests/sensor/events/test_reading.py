@@ -54,7 +54,7 @@ SAVED = {
     "windows": b"\xef\xbb\xbf" + CLEAN.replace(b"\n", b"\r\n\r\n"),
     "powershell": CLEAN.decode().encode("utf-16"),
     "keys sorted and spaced": each(lambda event: json.dumps(event, sort_keys=True).encode()),
-    "rfc 5424": each(lambda event: rfc5424(event, Route(lambda it: json.dumps(it).encode()))),
+    "rfc 5424": each(lambda event: rfc5424([event], Route(lambda it: json.dumps(it).encode()))[0]),
     "syslog file": each(lambda event: b"Mar  1 09:00:00 gw sensor[7]: " + json.dumps(event).encode()),
     "with flows": as_lines([FLOW, *EVENTS, FLOW]) + json.dumps(FLOW).encode(),
 }
@@ -88,7 +88,7 @@ def test_what_precedes_the_cut_of_a_compressed_file_is_kept(tmp_path):
     ("content", "advice"),
     [
         (each(as_cef), "it is CEF"),
-        (each(lambda event: rfc5424(event, Route(as_cef))), "it is CEF"),
+        (each(lambda event: rfc5424([event], Route(as_cef))[0]), "it is CEF"),
         (each(as_text), "it is text"),
         (each(lambda event: as_text(event, in_colour=True)), "it is text"),
         (json.dumps(EVENTS, indent=2).encode(), "jq -c"),

@@ -6,12 +6,13 @@ from functools import cache
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from sensor.events.envelope import FlowLines
 from sensor.events.size import fitted
-from sensor.sinks.formats import RENDERERS, as_cef, as_text
+from sensor.sinks.formats import RENDERERS, as_cef, as_json, as_text
 from sensor.sinks.routes import Route
 from sensor.sinks.syslog import rfc5424
 from tests.lab.frames import dhcp_request, sifted
-from tests.support import ROOT, checked, replay, with_action
+from tests.support import ROOT, checked, replay, run_sensor, with_action
 
 
 @cache
@@ -61,7 +62,7 @@ def test_no_name_from_the_wire_forges_or_breaks_an_event(name):
     clean_header, clean_pairs = parsed_cef(as_cef(event).decode())
     event["source"]["domain"] = event["message"] = shown
     for render in RENDERERS.values():
-        assert re.fullmatch(rb"[ -~]+", rfc5424(checked(event), Route(render)))
+        assert re.fullmatch(rb"[ -~]+", rfc5424([checked(event)], Route(render))[0])
     assert json.loads(RENDERERS["json"](event)) == event
     header, pairs = parsed_cef(as_cef(event).decode())
     assert (header, [key for key, _ in pairs]) == (clean_header, [key for key, _ in clean_pairs])
@@ -85,7 +86,7 @@ def test_the_largest_events_fit_two_kilobytes_with_their_header():
     escalation["related"]["ip"] = addresses
     for event in fitted([alert, escalation]):
         for render in RENDERERS.values():
-            assert len(rfc5424(checked(event), Route(render))) <= 2048
+            assert len(rfc5424([checked(event)], Route(render))[0]) <= 2048
     assert alert["event"]["reason"] == reason
     assert {"tier", "anrad", "confidence", "incident"} <= set(alert["sensor"])
 
@@ -93,3 +94,14 @@ def test_the_largest_events_fit_two_kilobytes_with_their_header():
 def test_ordinary_alerts_lose_nothing():
     for alert in with_action(replay(ROOT / "sensor/demo.pcap.xz", settings={"name": "gateway"}), "alert"):
         assert {"features", "example"} <= set(alert["sensor"])
+
+
+def test_ready_lines_of_flows_get_the_syslog_header_that_each_event_would():
+    lines = [line for line in run_sensor("demo", "--flows").stdout.splitlines() if '"action":"flow"' in line]
+    expected = [
+        f"<30>1 {event['@timestamp']} {event['observer']['name']} sensor - flow - {line}".encode()
+        for line, event in zip(lines, map(json.loads, lines), strict=True)
+    ]
+    flows = FlowLines("\n".join([*lines, ""]).encode(), len(lines))
+    assert len(lines) > 100
+    assert rfc5424([flows], Route(as_json)) == expected
