@@ -86,6 +86,7 @@ def main():
     if parts and "SENSOR_TEST_DATA" not in os.environ:
         parser.error("give captures, or set SENSOR_TEST_DATA")
     os.environ["PYTHONPATH"] = str(ROOT)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     run_sensor("demo", "--flows")  # compiles, if need be
     for capture in arguments.captures:
         with tempfile.TemporaryDirectory() as folder:
