@@ -3,7 +3,7 @@
 import os
 import select
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urlsplit
 
@@ -30,21 +30,23 @@ def severity(event: Event) -> int:
     return _SEVERITIES[0 if event["event"]["action"] == "flow" else tier_of(event)]
 
 
-def _around_time(event: Event) -> tuple[bytes, bytes]:
-    after = f" {event['observer']['name']} sensor - {event['event']['action']} - "
-    return b"<%d>1 " % (8 * _DAEMON + severity(event)), after.encode()
+def _alike(entries: Sequence[Entry], route: Route) -> Iterator[tuple[Event, list[tuple[bytes, bytes]]]]:
+    """Runs of events whose headers differ only in the time: the first of them, and each time and body."""
+    for entry in entries:
+        if isinstance(entry, FlowLines) and route.render is as_json:
+            lines = entry.timed()
+            yield msgspec.json.decode(lines[0][1]), lines
+        else:
+            for event in one_by_one([entry]):
+                yield event, [(event["@timestamp"].encode(), route.render(event))]
 
 
 def rfc5424(entries: Sequence[Entry], route: Route) -> list[bytes]:
     messages = []
-    for entry in entries:
-        if isinstance(entry, FlowLines) and route.render is as_json:
-            lines = entry.timed()  # their headers differ only in the time
-            before, after = _around_time(msgspec.json.decode(lines[0][1]))
-            messages += [before + time + after + line for time, line in lines]
-        else:
-            for event in one_by_one([entry]):
-                messages.append(event["@timestamp"].encode().join(_around_time(event)) + route.render(event))
+    for event, bodies in _alike(entries, route):
+        before = b"<%d>1 " % (8 * _DAEMON + severity(event))
+        after = f" {event['observer']['name']} sensor - {event['event']['action']} - ".encode()
+        messages += [before + time + after + body for time, body in bodies]
     return messages
 
 
@@ -136,10 +138,11 @@ class LocalSyslog(_Datagrams):
             raise OSError(error.errno, f"no syslog daemon listens on {LOCAL_SOCKET}") from None
 
     def _messages(self, events: Sequence[Entry], route: Route) -> list[bytes]:
-        tag = b"sensor[%d]: " % os.getpid()
-        return [
-            b"<%d>" % (8 * _DAEMON + severity(each)) + tag + route.render(each) for each in one_by_one(events)
-        ]
+        messages = []
+        for event, bodies in _alike(events, route):
+            header = b"<%d>sensor[%d]: " % (8 * _DAEMON + severity(event), os.getpid())
+            messages += [header + body for _, body in bodies]
+        return messages
 
 
 class UdpSyslog(_Datagrams):

@@ -4,6 +4,7 @@ import lzma
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 
 from tests.benchmarks import workloads
 from tests.benchmarks.timing import compare, replay, suricata
@@ -17,6 +18,19 @@ _READ_CSV = [sys.executable, "-c", "import sys, pyarrow.csv; pyarrow.csv.read_cs
 def _free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def _local_sinks(host, flows):
+    """On a host with sockets of its own, so that nothing reaches this machine's logs."""
+    for path in ("/dev", "/run"):
+        host.private_folder(path)
+    host.run("mknod -m 666 /dev/null c 1 3; mkdir -p /run/systemd/journal")
+    sockets = {"syslog": "/dev/log"}
+    if find_spec("systemd"):
+        sockets["journal"] = "/run/systemd/journal/socket"
+    for path in sockets.values():
+        host.start("socat", "-u", f"UNIX-RECV:{path}", "/dev/null")
+    return {name: [*host.enter, *flows, "--output", name] for name in sockets}
 
 
 def sinks(data, folder, runs):
@@ -41,6 +55,7 @@ def sinks(data, folder, runs):
             port = _free_port()
             lab.start("socat", "-u", listener.format(port) + ",bind=127.0.0.1", "/dev/null")
             ours[scheme] = [*flows, "--config", config, "--output", f"{scheme}://127.0.0.1:{port}"]
+        ours |= _local_sinks(lab.host(), flows)
         compare("4,000,000 packets with --flows, by sink", suricata(capture) | ours, folder, runs)
 
 

@@ -53,11 +53,11 @@ class Host:
 
     def __init__(self, lab, pid, enters=("--net", "--mount", f"--wd={ROOT}")):
         self._lab, self.pid, self.address = lab, pid, None
-        self._enter = ["nsenter", f"--target={pid}", *enters]
+        self.enter = ["nsenter", f"--target={pid}", *enters]
 
     def run(self, script, **options):
         done = subprocess.run(
-            [*self._enter, "sh", "-ec", script],
+            [*self.enter, "sh", "-ec", script],
             capture_output=True,
             text=True,
             timeout=COMPILING_S,
@@ -67,11 +67,11 @@ class Host:
         return done.stdout
 
     def start(self, *command, **options):
-        return self._lab.start(*self._enter, *command, **options)
+        return self._lab.start(*self.enter, *command, **options)
 
     def command(self, *arguments, prefix=()):
         """Runs `sensor` to its end."""
-        words = [*self._enter, *prefix, *SENSOR, *map(str, arguments)]
+        words = [*self.enter, *prefix, *SENSOR, *map(str, arguments)]
         done = subprocess.run(words, capture_output=True, text=True, timeout=COMPILING_S)
         assert "Traceback" not in done.stderr, done.stderr
         return Run(done.returncode, done.stdout, done.stderr)
