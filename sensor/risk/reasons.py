@@ -15,7 +15,7 @@ _SENTENCES = {
     "{channel_errors:.0%} of them failing",
     "beacon": "{attacker} has contacted {victim} port {port} {channel_flows_2h:.0f} times, "
     "about every {channel_interval:.0f} s{conduct}",
-    "syn_flood": _FLOOD + ", {target_failed:.0%} of them never set up",
+    "syn_flood": _FLOOD + ", {target_failed:.0%} of them not set up in a second",
     "udp_flood": _FLOOD,
     "icmp_flood": _FLOOD,
     "reflection": _FLOOD + ", all answers to requests that it never sent",

@@ -11,6 +11,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from joblib import Parallel, delayed
 from msgspec.structs import replace
 
 from features.columns.cic import CIC
@@ -28,7 +29,7 @@ from tests.support import replay, run_sensor, with_action
 
 # The generator, the columns and the recipe were adjusted while looking at these owners' captures.
 DEVELOPMENT = ("ntop", "Montimage", "zeek", "initconf", "StopDDoS", "elcabezzonn", "ggyggy666", "Sithari")
-_FOLDS = 3
+_FOLDS, _BUILT_DAYS = 3, 50
 _NO_RULES = {"rules": (), "prerequisites": ()}
 
 
@@ -156,6 +157,25 @@ def describe_with_own_baseline(path):
     describe_day("  the same with a baseline of its own", path, "--baseline", baseline)
 
 
+def _alerts_of_built_day(path):
+    alerts = with_action(events_of(office_day(path, path.stem)), "alert")
+    path.unlink()
+    return alerts
+
+
+def describe_built_days(folder):
+    """One day says little about rare mistakes."""
+    paths = [folder / f"built day {number}.pcap" for number in range(_BUILT_DAYS)]
+    days = Parallel(-1)(map(delayed(_alerts_of_built_day), paths))
+    serious = sum(any(tier(alert) >= Tier.HIGH_RISK for alert in alerts) for alerts in days)
+    print(
+        f"\n{len(days)} more built days: {sum(map(len, days))} alerts on {sum(map(bool, days))} days, "
+        f"at most {max(map(len, days))} a day; {serious} days with HIGH_RISK or above"
+    )
+    for alert in (alert for alerts in days for alert in alerts):
+        print(f"  {tier(alert).name:<13} {alert['network'].get('transport', '')} {alert['message']}")
+
+
 def seconds(event):
     return datetime.datetime.fromisoformat(event["@timestamp"]).timestamp()
 
@@ -192,6 +212,7 @@ def main():
                 describe_with_own_baseline(path)
         describe_day("a built day of 50 hosts", office_day(path))
         describe_with_own_baseline(path)
+        describe_built_days(Path(folder))
         print("\nseconds of warning in ten campaigns:", *(warning_time(path, number) for number in range(10)))
 
 
