@@ -27,4 +27,4 @@ def test_an_unknown_type_is_a_wrong_call(capsys):
 def test_the_conditions_and_rules_of_a_type_are_shown(capsys):
     assert main(["explain", "port_scan"]) == main(["explain", "bind_shell"]) == 0
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert {"needs pair_ports_2h >= 12", "rule responder_shell >= 2"} < set(lines)
+    assert {"needs pair_ports_2h >= 100", "rule responder_shell >= 2"} < set(lines)
