@@ -61,10 +61,7 @@ class FeatureTable:
         chosen = rows.records
         if not len(chosen):
             return None
-        # Arrow's pool keeps its pages, where NumPy's would be mapped afresh for every row group.
-        values = np.frombuffer(pa.allocate_buffer(8 * len(self._columns) * len(chosen))).reshape(
-            -1, len(chosen)
-        )
+        values = np.empty((len(self._columns), len(chosen)))
         _transpose(rows.matrix, self._places, self._is_whole, values, values.view(np.int64))
         values.view(np.int64)[-1] = batch.flows["end_reason"][chosen]
         ends = ends_of(batch, chosen)

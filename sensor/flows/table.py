@@ -66,7 +66,7 @@ BYTES_PER_FLOW = FLOW.itemsize + 2 * SIDE.itemsize + keyed.BYTES_PER_SLOT + BYTE
 _UNANSWERED, _ANSWERED = 0, 1
 # Waiting for memory is most of what a packet costs, so its flow is fetched this many packets early.
 _LOOK_AHEAD = 6
-_KEPT_KEYS = 16
+_KEPT_KEYS = 16  # a power of two, and at least twice the look-ahead
 _COUNTS = np.dtype([(name, "i8") for name in ("started", "finished", "evicted", "records")])
 
 
